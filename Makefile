@@ -1,0 +1,37 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint bench starter
+
+demo: .venv-demo/installed
+	@.venv-demo/bin/rubblescope demo
+
+test: .venv/installed
+	.venv/bin/pytest
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
+
+bench: .venv-bench/installed
+	.venv-bench/bin/python benchmarks/classify_1080p.py
+
+starter: .venv/installed
+	PATH="$(CURDIR)/.venv/bin:$$PATH" recipes/starter.sh
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install --quiet --editable '.[station]'
+	@touch $@
+
+# Ultralytics is AGPL and brings an OpenCV of its own, so it gets an environment of its own.
+.venv-bench/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	@touch $@
