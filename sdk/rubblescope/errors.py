@@ -1,0 +1,43 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+from pydantic import ValidationError
+
+
+class RubblescopeError(Exception):
+    """Base of every error that Rubblescope raises on purpose."""
+
+
+class UsageError(RubblescopeError, ValueError):
+    """A setting is wrong or missing."""
+
+
+class ImageError(RubblescopeError, ValueError):
+    """A picture, frame or video cannot be used."""
+
+
+class BundleError(RubblescopeError):
+    """A model bundle is missing, damaged or too new."""
+
+
+class BackendError(RubblescopeError):
+    """A back end cannot run a bundle's graph, or runs it wrongly."""
+
+
+class JournalError(RubblescopeError):
+    """The alert journal cannot be read or written."""
+
+
+class BrokerError(RubblescopeError):
+    """The MQTT broker cannot be reached, or refuses us."""
+
+
+def cause_of(error: Exception) -> str:
+    """A library's error as one line to put after a colon."""
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        message = first["msg"].removeprefix("Value error, ")
+        return f"{field}: {message}" if field else message
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error).partition("\n")[0] or type(error).__name__

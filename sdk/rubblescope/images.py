@@ -1,0 +1,108 @@
+"""Finding and reading picture files."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from rubblescope.errors import ImageError, cause_of
+
+logger = logging.getLogger(__name__)
+
+Pixels = NDArray[np.uint8]
+
+MAX_PIXELS = 150_000_000
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+_NAMED_IN_WARNING = 5
+_SYSTEM_NAMES = frozenset({"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"})
+
+
+def is_image(path: Path) -> bool:
+    """Whether the name is that of a picture, in any letter case."""
+    return path.suffix.lower() in SUFFIXES
+
+
+def is_stray(name: str) -> bool:
+    """Whether an operating system or archiver left this file or folder, not the user."""
+    return name.startswith(".") or name.lower() in _SYSTEM_NAMES
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Every file below `folder` but the strays, in natural order: 2.jpg before 10.jpg."""
+
+    def refuse(error: OSError) -> None:
+        raise ImageError(f"{error.filename}: {cause_of(error)}")
+
+    files: list[Path] = []
+    visited: set[Path] = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        real = Path(parent).resolve()
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not is_stray(name))
+        files.extend(Path(parent, name) for name in names if not is_stray(name))
+    return sorted(files, key=_natural_key)
+
+
+def list_images(folder: Path) -> list[Path]:
+    """Every picture below `folder`, in natural order."""
+    return [path for path in list_files(folder) if is_image(path)]
+
+
+def find_photos(folder: Path) -> list[Path]:
+    """The photos below `folder`. Other files, which may be raw photos or videos, are named."""
+    files = list_files(folder)
+    if others := [path.name for path in files if not is_image(path)]:
+        names = ", ".join(others[:_NAMED_IN_WARNING]) + ", …" * (len(others) > _NAMED_IN_WARNING)
+        logger.warning("Not JPEG, PNG, TIFF, BMP or WebP, so not read (%d): %s", len(others), names)
+    if not (photos := [path for path in files if is_image(path)]):
+        raise ImageError(f"{folder} holds no photos")
+    return photos
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Open a picture without decoding it. Any failure in the block becomes an `ImageError`."""
+    too_large = f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise ImageError(too_large)
+            yield image
+    except ImageError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise ImageError(too_large) from error
+    except UnidentifiedImageError as error:
+        raise ImageError(f"{path}: not a JPEG, PNG, TIFF, BMP or WebP picture") from error
+    except Exception as error:  # Pillow's decoders raise many types on damaged files
+        raise ImageError(f"{path}: {cause_of(error)}") from error
+
+
+def read_image(path: str | os.PathLike[str]) -> Pixels:
+    """A picture as BGR uint8, turned upright by its EXIF orientation."""
+    with open_image(Path(path)) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode in ("F", "I"):
+            raise ImageError(f"{path}: holds 32-bit measurements, not a picture")
+        if image.mode.startswith("I;16"):  # Pillow's own conversion clips these to white
+            pixels = cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+        else:
+            rgb = image if image.mode == "RGB" else image.convert("RGB")
+            pixels = cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
+    return np.asarray(pixels, np.uint8)
+
+
+def _natural_key(path: Path) -> tuple[list[int | str], Path]:
+    parts = re.split(r"(\d+)", path.as_posix().casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path

@@ -1,0 +1,51 @@
+"""What a bundle says about itself."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from rubblescope.names import Text
+
+FORMAT_VERSION = 1
+
+Precision = Literal["fp32", "fp16", "int8"]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Graph(BaseModel):
+    """One ONNX file of a bundle, with what it scored on validation images."""
+
+    model_config = ConfigDict(frozen=True)
+
+    precision: Precision
+    thresholds: dict[str, Share] = Field(description="Probability at which each class alerts")
+    metrics: dict[str, float | None] = Field(description="Figures on the validation images")
+    measured_by: Text = Field(description="The back end that gave the figures")
+    within_budget: bool = Field(description="Close enough to FP32 to be chosen unasked")
+
+
+class Manifest(BaseModel):
+    """`manifest.json`. Unknown keys are ignored, so additions need no new format version."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    network: Text
+    classes: list[Text] = Field(min_length=2)
+    alert_classes: list[Text] = Field(min_length=1)
+    input_size: int = Field(ge=16, le=4096)
+    views: dict[Text, int] = Field(description="Features that the SVM takes from each view")
+    graphs: dict[Text, Graph] = Field(min_length=1, description="By the name of their member")
+    credit: str = Field("", description="Whose data the model was trained on")
+    notice: str = Field("", description="Shown to whoever flies the model")
+    sha256: dict[str, str] = Field(default_factory=dict, description="Of every other member")
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> "Manifest":
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("a class is named twice")
+        if not set(self.alert_classes) <= set(self.classes):
+            raise ValueError("an alert class is not among the classes")
+        if any(set(graph.thresholds) != set(self.alert_classes) for graph in self.graphs.values()):
+            raise ValueError("each graph needs one threshold per alert class")
+        return self

@@ -1,0 +1,80 @@
+import functools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from rubblescope import Classifier
+from support.bundles import write_colour_bundle
+from support.mosquitto import Mosquitto
+from support.pictures import write_classes
+from support.requirements import missing
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "xdg-state"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("RUBBLESCOPE_DATA", "")).resolve()
+    if not (folder / "aider").is_dir():
+        missing("RUBBLESCOPE_DATA does not name the folder of real images")
+    return folder
+
+
+@pytest.fixture
+def stopped_broker(tmp_path_factory):
+    server = Mosquitto(tmp_path_factory.mktemp("mosquitto"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def broker(stopped_broker):
+    return stopped_broker.start()
+
+
+@pytest.fixture(scope="session")
+def colour_bundle(tmp_path_factory):
+    return write_colour_bundle(tmp_path_factory.mktemp("bundle") / "colours.rsb")
+
+
+@pytest.fixture(scope="session")
+def colours(colour_bundle):
+    return Classifier.load(colour_bundle)
+
+
+@pytest.fixture(scope="session")
+def tiny_data(tmp_path_factory):
+    return write_classes(tmp_path_factory.mktemp("data"), {"flood": 30, "normal": 30, "fire": 30})
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_data, tmp_path_factory):
+    """Gives the finished run folder for a `--views` setting, trained once."""
+    from rubblescope_trainer.planning import plan_run
+    from rubblescope_trainer.recipe import Recipe
+    from rubblescope_trainer.training import train
+
+    @functools.cache
+    def trained(views):
+        out = tmp_path_factory.mktemp(f"run-{views}")
+        recipe = Recipe(init="scratch", views=views, epochs=16, batch_size=16, input_size=64)
+        train(plan_run(tiny_data, recipe), out)
+        return out
+
+    return trained
+
+
+@pytest.fixture(scope="session")
+def tiny_bundle(tiny_run):
+    """Gives the exported bundle for a `--views` setting."""
+    from rubblescope_export import export_bundle
+
+    return functools.cache(lambda views: export_bundle(tiny_run(views), tiny_run(views) / "m.rsb"))

@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+
+from rubblescope import BackendError, BundleError, Classifier, ImageError, UsageError
+from support.bundles import graph_entry, npy, write_colour_bundle
+from support.pictures import BLUE, GREEN, RED, plain
+
+
+@pytest.mark.parametrize(
+    ("colour", "label", "alert_label"),
+    [
+        (RED, "fire", "fire"),
+        (GREEN, "normal", None),
+        (BLUE, "flood", "flood"),
+        ((0, 205, 200), "normal", "fire"),  # second, yet over its threshold of 0.3
+        ((205, 200, 0), "flood", None),  # first, yet under its threshold of 0.6
+    ],
+)
+def test_the_label_is_the_likeliest_and_the_alert_follows_thresholds(
+    colours, colour, label, alert_label
+):
+    result = colours.classify(plain(colour, 1920, 1080))
+    assert (result.label, result.alert_label, result.alert) == (
+        label,
+        alert_label,
+        bool(alert_label),
+    )
+    assert result.confidence == max(result.scores.values())
+    assert sum(result.scores.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        plain(RED, 1, 1),
+        plain(RED, 5000, 2),
+        plain(BLUE, 32, 32)[..., ::-1],
+        plain(RED, 400, 400)[::-3, 5::2],
+        np.full((9, 9, 4), (*RED, 255), np.uint8),
+    ],
+    ids=["dot", "strip", "reversed", "strided", "bgra"],
+)
+def test_any_size_and_memory_layout_is_taken(colours, frame):
+    assert colours.classify(frame).label == "fire"
+
+
+def test_a_grey_frame_is_taken(colours):
+    assert colours.classify(np.zeros((9, 9), np.uint8)).confidence == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    "frame", [None, "a.jpg", np.zeros((4, 4, 3)), plain(RED)[:0], np.zeros((3, 9, 9), np.uint8)]
+)
+def test_what_is_no_frame_is_refused(colours, frame):
+    with pytest.raises(ImageError, match="frame"):
+        colours.classify(frame)
+
+
+def test_tiles_find_what_the_whole_frame_hides(colours):
+    frame = plain(GREEN, 400, 300)
+    frame[100:200, 300:] = RED
+    result = json.loads(json.dumps(colours.classify(frame, tiles=True).to_dict()))
+    assert not result["alert"]
+    assert [tile["box"] for tile in result["tiles"] if tile["alert"]] == [[300, 100, 400, 200]]
+
+
+def test_int8_runs_unless_it_is_over_budget(colours, tmp_path):
+    graphs = {
+        "fp32.onnx": graph_entry("fp32"),
+        "int8-cpu.onnx": graph_entry("int8", within_budget=False),
+    }
+    path = write_colour_bundle(tmp_path / "m.rsb", graphs=graphs)
+    assert colours.precision == "int8"
+    assert Classifier.load(path).precision == "fp32"
+    assert Classifier.load(path, precision="int8").precision == "int8"
+
+
+@pytest.mark.parametrize(
+    ("settings", "error", "cause"),
+    [
+        ({"precision": "fp16"}, BundleError, "no fp16 graph.*int8, fp32"),
+        ({"backend": "abacus"}, UsageError, "onnxruntime"),
+        ({"threads": 0}, UsageError, "threads"),
+    ],
+)
+def test_settings_that_cannot_be_met_say_so(colour_bundle, settings, error, cause):
+    with pytest.raises(error, match=cause):
+        Classifier.load(colour_bundle, **settings)
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"probes/int8-cpu.onnx.npy": npy(np.eye(3)[::-1])}, "wrong answers"),
+        ({"int8-cpu.onnx": b"no graph"}, "cannot load"),
+    ],
+)
+def test_a_graph_that_fails_its_probes_does_not_fly(tmp_path, members, cause):
+    with pytest.raises(BackendError, match=cause):
+        Classifier.load(write_colour_bundle(tmp_path / "m.rsb", members))

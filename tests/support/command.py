@@ -1,0 +1,20 @@
+"""Calling the command line as a user does."""
+
+import json
+import subprocess
+import sys
+
+COMMAND = [sys.executable, "-m", "rubblescope_cli"]
+
+
+def rubblescope(*arguments, status=0, command=COMMAND, **options):
+    done = subprocess.run(
+        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+    )
+    assert "Traceback" not in done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def objects(text):
+    return [json.loads(line) for line in text.splitlines()]

@@ -1,0 +1,11 @@
+"""Skipping tests whose outside parts are missing, except where they are required."""
+
+import os
+
+import pytest
+
+
+def missing(reason):
+    if os.environ.get("RUBBLESCOPE_REQUIRE_ALL"):
+        pytest.fail(f"{reason}, and RUBBLESCOPE_REQUIRE_ALL allows no skip")
+    pytest.skip(reason)
