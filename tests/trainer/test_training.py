@@ -1,0 +1,106 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from rubblescope_trainer import teacher
+from rubblescope_trainer.augmentation import crop, random_crops
+from rubblescope_trainer.errors import RunError
+from rubblescope_trainer.evaluation import evaluate
+from rubblescope_trainer.planning import plan_run
+from rubblescope_trainer.recipe import Recipe
+from rubblescope_trainer.run_folder import RunFolder
+from rubblescope_trainer.training import train
+
+QUICK = Recipe(init="scratch", views="raw", epochs=3, batch_size=8, input_size=64, max_features=16)
+CPU_ONLY = pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA is not bit-exact")
+
+
+def test_it_learns_and_is_scored_only_on_what_it_has_not_seen(tiny_run, tiny_data):
+    result = evaluate(tiny_run("auto"), tiny_data)
+    assert (result.metrics.images, result.seen_left_out, result.seen_scored) == (12, 78, 0)
+    assert result.metrics.macro_f1 > 0.9
+
+
+def test_views_are_as_asked(tiny_run):
+    auto, nine = (RunFolder(tiny_run(views)).outcome().views for views in ("auto", "all"))
+    assert "raw" in auto
+    assert 2 <= len(auto) < 9
+    assert min(auto.values()) >= 1
+    assert len(nine) == 9
+
+
+@CPU_ONLY
+def test_an_interrupted_run_resumes_to_the_same_model(tiny_data, tmp_path, monkeypatch, caplog):
+    plan, save = plan_run(tiny_data, QUICK), RunFolder.save_checkpoint
+
+    def save_and_stop(run, state):
+        save(run, state)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "save_checkpoint", save_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            train(plan, tmp_path / "resumed")
+    with pytest.raises(RunError, match="unfinished"):
+        RunFolder(tmp_path / "resumed").model()
+    caplog.set_level("INFO")
+    assert train(plan, tmp_path / "resumed") == train(plan, tmp_path / "whole")
+    assert "Resuming after epoch 1 of 3" in caplog.text
+    whole, resumed = (tmp_path / name / "network.safetensors" for name in ("whole", "resumed"))
+    assert whole.read_bytes() == resumed.read_bytes()
+
+
+def test_another_run_is_never_overwritten(tiny_run, tiny_data):
+    with pytest.raises(RunError, match=r"differs in views, epochs"):
+        train(plan_run(tiny_data, QUICK), tiny_run("auto"))
+    assert RunFolder(tiny_run("auto")).finished
+
+
+def test_a_newer_or_damaged_run_folder_is_refused(tiny_run, tmp_path):
+    run = RunFolder(shutil.copytree(tiny_run("auto"), tmp_path / "run"))
+    (run.path / "network.safetensors").write_bytes(b"cut")
+    with pytest.raises(RunError, match=r"network\.safetensors"):
+        run.model()
+    (run.path / "run.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(RunError, match="format is 2"):
+        run.model()
+
+
+def test_the_default_start_downloads_weights_and_distils(tiny_data, tmp_path, monkeypatch):
+    distilled, forward = [], teacher.DistillationLoss.forward
+
+    def recording(*arguments):
+        distilled.append(forward(*arguments))
+        return distilled[-1]
+
+    monkeypatch.setattr(teacher.DistillationLoss, "forward", recording)
+    recipe = QUICK.model_copy(update={"init": "pretrained"})
+    assert train(plan_run(tiny_data, recipe), tmp_path).validation.macro_f1 > 0.8
+    assert distilled[-1] < 0.9 * distilled[0]
+
+
+def test_an_image_and_the_teachers_grid_are_cropped_alike():
+    torch.manual_seed(0)
+    crops = random_crops(16)
+
+    def coordinates(side):
+        ramp = (torch.arange(side) + 0.5) / side
+        return torch.stack(torch.meshgrid(ramp, ramp, indexing="ij")).expand(16, -1, -1, -1)
+
+    from_image = torch.nn.functional.avg_pool2d(crop(coordinates(256), crops, 160), 32)
+    np.testing.assert_allclose(from_image, crop(coordinates(8), crops, 5), atol=0.07)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
+def test_cuda_trains_a_model_that_exports(tiny_data, tmp_path, caplog):
+    from rubblescope_export import export_bundle
+
+    caplog.set_level("INFO")
+    outcome = train(plan_run(tiny_data, QUICK.model_copy(update={"epochs": 16})), tmp_path)
+    assert "Training on CUDA" in caplog.text
+    assert outcome.validation.macro_f1 > 0.8
+    assert export_bundle(tmp_path, tmp_path / "m.rsb").manifest.graphs["fp32.onnx"].within_budget

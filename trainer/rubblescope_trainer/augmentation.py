@@ -1,0 +1,49 @@
+"""Random views of training images. Randomness comes from torch's global CPU generator."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+CROP_AREA = (0.4, 1.0)
+# Flight squeezes a whole 4:3 or 16:9 frame into a square, so wide crops are the common ones.
+CROP_ASPECT = (0.75, 1.7)
+ROTATION_RAD = math.radians(10)
+COLOUR_GAIN = 0.25
+LUMA_BGR = (0.114, 0.587, 0.299)
+
+
+def random_crops(count: int) -> Tensor:
+    """Affine maps (count, 2, 3) that crop, mirror and tilt, in `affine_grid`'s coordinates."""
+    area = _uniform(count, *CROP_AREA)
+    aspect = _uniform(count, *map(math.log, CROP_ASPECT)).exp()
+    width = (area * aspect).sqrt().clamp(max=1)
+    height = (area / aspect).sqrt().clamp(max=1)
+    x = _uniform(count, -1, 1) * (1 - width)
+    y = _uniform(count, -1, 1) * (1 - height)
+    width = width * torch.where(torch.rand(count) < 0.5, -1, 1)
+    angle = _uniform(count, -ROTATION_RAD, ROTATION_RAD)
+    cos, sin = angle.cos(), angle.sin()
+    rows = [width * cos, -height * sin, x, width * sin, height * cos, y]
+    return torch.stack(rows, dim=1).view(count, 2, 3)
+
+
+def crop(planes: Tensor, crops: Tensor, size: int) -> Tensor:
+    """Sample each crop at `size` squared. Serves images and the teacher's maps of them alike."""
+    grid = functional.affine_grid(crops, [len(planes), 1, size, size], align_corners=False)
+    return functional.grid_sample(planes, grid, padding_mode="reflection", align_corners=False)
+
+
+def jitter_colours(planes: Tensor) -> Tensor:
+    """Vary the brightness, contrast and saturation of BGR planes in 0-255."""
+    gains = _uniform(3 * len(planes), 1 - COLOUR_GAIN, 1 + COLOUR_GAIN).to(planes.device)
+    brightness, contrast, saturation = gains.view(3, -1, 1, 1, 1)
+    grey = (planes * planes.new_tensor(LUMA_BGR).view(1, 3, 1, 1)).sum(1, keepdim=True)
+    planes = torch.lerp(grey, planes, saturation)
+    planes = torch.lerp(grey.mean((2, 3), keepdim=True), planes, contrast)
+    return planes.mul_(brightness).clamp_(0, 255)
+
+
+def _uniform(count: int, low: float, high: float) -> Tensor:
+    return torch.empty(count).uniform_(low, high)

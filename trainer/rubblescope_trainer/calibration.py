@@ -1,0 +1,53 @@
+"""From the SVM's scores to probabilities, and from probabilities to alert thresholds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+FALSE_ALARM_RATE = 0.01
+THRESHOLD_RANGE = (0.5, 0.95)
+
+
+def fit_softmax(
+    scores: NDArray[np.float64], labels: NDArray[np.int64]
+) -> tuple[float, NDArray[np.float64]]:
+    """The slope and per-class offsets that make softmax(slope * scores + offsets) calibrated.
+
+    This is Platt scaling for several classes. As there, the targets are softened by the size of
+    their class, so that a few well-separated images do not lead to certainty.
+    """
+    count, class_count = scores.shape
+    doubt = 1 / (np.bincount(labels, minlength=class_count)[labels, None] + 2)
+    truth = np.eye(class_count)[labels]
+    targets = truth * (1 - doubt) + (1 - truth) * doubt / (class_count - 1)
+
+    def loss(parameters: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        slope, offsets = parameters[0], parameters[1:]
+        logs = log_softmax(slope * scores + offsets, axis=1)
+        error = np.exp(logs) - targets
+        gradient = np.append((error * scores).sum(), error.sum(0) + offsets)
+        return (offsets @ offsets / 2 - (targets * logs).sum()) / count, gradient / count
+
+    start = np.append(1.0, np.zeros(class_count))
+    bounds = [(0.1, None)] + [(None, None)] * class_count
+    best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x
+    return float(best[0]), best[1:]
+
+
+def choose_thresholds(
+    probabilities: NDArray[np.float32],
+    labels: Sequence[str],
+    classes: Sequence[str],
+    alert_classes: Sequence[str],
+) -> dict[str, float]:
+    """The lowest threshold in range at which at most 1% of the undamaged images alert."""
+    undamaged = ~np.isin(labels, alert_classes)
+    alarming = probabilities[undamaged][:, np.isin(classes, alert_classes)].max(axis=1)
+    threshold = 0.0
+    if len(alarming):
+        allowed = int(len(alarming) * FALSE_ALARM_RATE)
+        threshold = float(np.sort(alarming)[-1 - allowed]) + 1e-3
+    return dict.fromkeys(alert_classes, round(float(np.clip(threshold, *THRESHOLD_RANGE)), 3))

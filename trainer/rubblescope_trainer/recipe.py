@@ -1,0 +1,31 @@
+"""The settings of a training run."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Recipe(BaseModel):
+    """Everything besides the data that decides what a run produces."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    model: str = "attpool"
+    init: Literal["pretrained", "scratch"] = "pretrained"
+    distill: bool = Field(True, description="Learn from DINOv2-small too. Not from scratch")
+    views: Literal["auto", "raw", "all"] = "auto"
+    epochs: int = Field(20, ge=1, le=10_000)
+    batch_size: int = Field(16, ge=2, le=4096)
+    input_size: int = Field(224, ge=64, le=1024)
+    max_features: int = Field(256, ge=16, le=2304, description="Where INCA's loop stops")
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether the network starts from downloaded weights."""
+        return self.init == "pretrained"
+
+    @property
+    def has_teacher(self) -> bool:
+        """Whether the run distils."""
+        return self.pretrained and self.distill

@@ -1,0 +1,180 @@
+"""The folder that `train` writes and that `export` and `evaluate` read."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from rubblescope.atomic import write_atomically
+from rubblescope.errors import cause_of
+from rubblescope_trainer.errors import RunError
+from rubblescope_trainer.metrics import Metrics
+from rubblescope_trainer.model import DamageModel, ViewFeatures
+from rubblescope_trainer.networks import NETWORKS, Network
+from rubblescope_trainer.recipe import Recipe
+from rubblescope_trainer.samples import Sample
+from rubblescope_trainer.splitting import Split
+from rubblescope_trainer.svm import QuadraticSvm
+
+FORMAT_VERSION = 1
+
+
+class Plan(BaseModel):
+    """`run.json`: what was asked for. It is written before training starts."""
+
+    format_version: int = FORMAT_VERSION
+    recipe: Recipe
+    data: Path
+    negatives: Path | None
+    alert_classes: list[str]
+    split: Split
+
+    def relocated(self, data: Path | None, negatives: Path | None) -> "Plan":
+        """The plan after its folders have moved to these places."""
+        moves = [
+            (old, new)
+            for old, new in ((self.negatives, negatives), (self.data, data))
+            if old and new
+        ]
+
+        def moved(sample: Sample) -> Sample:
+            for old, new in moves:
+                if sample.path.is_relative_to(old):
+                    return replace(sample, path=new / sample.path.relative_to(old))
+            return sample
+
+        split = Split([*map(moved, self.split.train)], [*map(moved, self.split.val)])
+        folders = {"data": data or self.data, "negatives": negatives or self.negatives}
+        return self.model_copy(update={"split": split, **folders})
+
+
+class Outcome(BaseModel):
+    """`result.json`: what came of it. It is written last, and marks the run as finished."""
+
+    views: dict[str, int]
+    thresholds: dict[str, float]
+    validation: Metrics
+    epoch_losses: list[float]
+    inca_losses: dict[int, float]
+
+
+class RunFolder:
+    """Every file is replaced atomically, so an interruption at any point loses at most an epoch."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.cache = path / "training-cache"
+        self.svm_file = path / "svm.npz"
+        self._plan = path / "run.json"
+        self._checkpoint = self.cache / "checkpoint.pt"
+        self._weights = path / "network.safetensors"
+        self._outcome = path / "result.json"
+
+    @property
+    def finished(self) -> bool:
+        """Whether the folder holds a whole model."""
+        return self._outcome.exists()
+
+    @contextmanager
+    def training(self, plan: Plan) -> Iterator[None]:
+        """Hold the folder for `plan`: a new run, or the one that the folder already has."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.path / ".lock", timeout=0):
+                if self._plan.exists():
+                    self._check_same(plan)
+                elif self.finished or self.cache.exists():
+                    raise RunError(f"{self.path} holds another run's files; choose another --out")
+                _write_json(self._plan, plan)
+                yield
+        except Timeout as error:
+            raise RunError(f"another training is using {self.path}") from error
+
+    def save_checkpoint(self, state: dict[str, Any]) -> None:
+        """Replace the checkpoint."""
+        with write_atomically(self._checkpoint) as stream:
+            torch.save(state, stream)
+
+    def load_checkpoint(self) -> dict[str, Any] | None:
+        """The last checkpoint, if there is one."""
+        if not self._checkpoint.exists():
+            return None
+        with self._reading(self._checkpoint):
+            return dict(torch.load(self._checkpoint, map_location="cpu", weights_only=True))
+
+    def finish(self, network: Network, svm: QuadraticSvm, outcome: Outcome) -> None:
+        """Store the model and drop the cache."""
+        weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+        with write_atomically(self._weights) as stream:
+            stream.write(safetensors.torch.save(weights))
+        with write_atomically(self.svm_file) as stream:
+            svm.save(stream)
+        _write_json(self._outcome, outcome)
+        shutil.rmtree(self.cache)
+
+    def plan(self) -> Plan:
+        """What the run was asked to do."""
+        if not self._plan.exists():
+            raise RunError(f"{self.path} is not a run folder: it has no {self._plan.name}")
+        with self._reading(self._plan):
+            fields = json.loads(self._plan.read_bytes())
+            if (version := fields["format_version"]) > FORMAT_VERSION:
+                raise ValueError(
+                    f"its format is {version} and this release reads up to {FORMAT_VERSION}; "
+                    "upgrade rubblescope"
+                )
+            return Plan.model_validate(fields)
+
+    def outcome(self) -> Outcome:
+        """What the finished run found."""
+        if not self.finished:
+            raise RunError(f"{self.path} is unfinished; repeat its train command to resume it")
+        with self._reading(self._outcome):
+            return Outcome.model_validate(json.loads(self._outcome.read_bytes()))
+
+    def svm(self) -> QuadraticSvm:
+        """The finished run's SVM."""
+        with self._reading(self.svm_file), self.svm_file.open("rb") as stream:
+            return QuadraticSvm.load(stream)
+
+    def model(self) -> DamageModel:
+        """The finished classifier, on the CPU and in evaluation mode."""
+        plan, outcome = self.plan(), self.outcome()
+        with self._reading(self._weights):
+            network = NETWORKS[plan.recipe.model](len(plan.split.classes), False)
+            network.load_state_dict(safetensors.torch.load(self._weights.read_bytes()))
+        return DamageModel(
+            ViewFeatures(network, list(outcome.views), plan.recipe), self.svm()
+        ).eval()
+
+    def _check_same(self, plan: Plan) -> None:
+        stored = self.plan().relocated(plan.data, plan.negatives)
+        changes = [name for name, value in plan.recipe if value != getattr(stored.recipe, name)]
+        changes += ["alert classes"] * (stored.alert_classes != plan.alert_classes)
+        changes += ["images"] * (stored.split != plan.split)
+        if changes:
+            raise RunError(
+                f"{self.path} holds a run that differs in {', '.join(changes)}; repeat its "
+                "command to resume it, or choose another --out"
+            )
+
+    @contextmanager
+    def _reading(self, file: Path) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # json, pydantic, safetensors, torch and NumPy each have theirs
+            raise RunError(f"cannot read {file}: {cause_of(error)}") from error
+
+
+def _write_json(path: Path, record: BaseModel) -> None:
+    # The json module, unlike pydantic's, carries file names that are not valid Unicode.
+    with write_atomically(path) as stream:
+        stream.write(json.dumps(record.model_dump(), indent=1, default=str).encode())

@@ -1,0 +1,102 @@
+"""Labelled pictures, and loading their pixels."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rubblescope.errors import ImageError
+from rubblescope.images import Pixels, read_image
+from rubblescope.resize import resize
+from rubblescope.tiling import Box
+from rubblescope_trainer.progress import track
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_READERS = min(8, os.cpu_count() or 1)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A picture, or with `box` a tile of one."""
+
+    path: Path
+    label: str
+    digest: str
+    """Identifies the file's content."""
+    box: Box | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A file that decodes."""
+
+    path: Path
+    digest: str
+    width: int
+    height: int
+
+
+def digest_of(path: Path) -> str:
+    """A short hash of a file's content."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
+def check_pictures(paths: Sequence[Path]) -> list[Picture]:
+    """Decode every file. Those that fail are named in the log and left out."""
+
+    def check(path: Path) -> Picture | None:
+        try:
+            height, width = read_image(path).shape[:2]
+        except ImageError as error:
+            logger.warning("Skipped %s", error)
+            return None
+        return Picture(path, digest_of(path), width, height)
+
+    checked = track(_map_in_threads(check, paths), "Checking images", len(paths))
+    return [picture for picture in checked if picture]
+
+
+def load_batches(
+    samples: Sequence[Sample], size: int, description: str, batch_size: int = 16
+) -> Iterator[Pixels]:
+    """The samples in order, resized as in flight, in batches of (N, size, size, 3)."""
+
+    def load(same_file: list[Sample]) -> list[Pixels]:
+        pixels = read_image(same_file[0].path)
+        return [resize(s.box.cut(pixels) if s.box else pixels, size) for s in same_file]
+
+    files = [list(group) for _, group in groupby(samples, key=lambda sample: sample.path)]
+    loaded = (image for images in _map_in_threads(load, files) for image in images)
+    tracked = track(loaded, description, len(samples))
+    while batch := list(islice(tracked, batch_size)):
+        yield np.stack(batch)
+
+
+def infer_all(
+    function: Callable[[Pixels], NDArray[np.float32]],
+    samples: Sequence[Sample],
+    size: int,
+    description: str,
+) -> NDArray[np.float32]:
+    """A row of `function`'s output per sample."""
+    return np.concatenate([function(batch) for batch in load_batches(samples, size, description)])
+
+
+def _map_in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`map` in parallel, a few items ahead of the consumer and no more."""
+    chunk = 8 * _READERS
+    with ThreadPoolExecutor(_READERS) as pool:
+        for start in range(0, len(items), chunk):
+            yield from pool.map(function, items[start : start + chunk])
