@@ -1,0 +1,62 @@
+"""The part of an ONNX graph that gets quantized."""
+
+from collections import defaultdict
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import NodeProto, numpy_helper
+
+Floats = NDArray[np.float32]
+
+# The exporter names each node after the torch module that it came from.
+_NETWORK_SCOPE = "/features/network"
+_INTEGER_OPS = {"Conv", "Add", "Mul", "Sigmoid", "AveragePool", "MaxPool", "GlobalAveragePool"}
+
+
+class NetworkGraph:
+    """The network's nodes that have integer kernels, and their weights."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self.model = model
+        self._weights = {tensor.name: tensor for tensor in model.graph.initializer}
+        self.readers: defaultdict[str, list[NodeProto]] = defaultdict(list)
+        for node in model.graph.node:
+            for name in node.input:
+                self.readers[name].append(node)
+        self.writers = {name: node for node in model.graph.node for name in node.output}
+        self.nodes = [
+            node
+            for node in model.graph.node
+            if node.name.startswith(_NETWORK_SCOPE) and node.op_type in _INTEGER_OPS
+        ]
+
+    @property
+    def activations(self) -> list[str]:
+        """The tensors that pass into, between and out of the nodes, in the graph's order."""
+        names = (name for node in self.nodes for name in (*node.input, self.result(node)))
+        return [name for name in dict.fromkeys(names) if name not in self._weights]
+
+    def result(self, node: NodeProto) -> str:
+        """The node's output, or that of its ReLU, which an integer kernel applies for free."""
+        readers = self.readers[node.output[0]]
+        fused = [reader.op_type for reader in readers] == ["Relu"]
+        return str((readers[0] if fused else node).output[0])
+
+    def weight(self, name: str) -> Floats:
+        """A weight's or bias's values."""
+        return numpy_helper.to_array(self._weights[name])
+
+    def set_weight(self, name: str, values: Floats) -> None:
+        """Replace a weight's or bias's values, for every view that shares it."""
+        self._weights[name].CopyFrom(numpy_helper.from_array(values.astype(np.float32), name))
+
+
+def groups_of(conv: NodeProto) -> int:
+    """1 for an ordinary convolution, and the channel count for a depthwise one."""
+    return next((int(field.i) for field in conv.attribute if field.name == "group"), 1)
+
+
+def stride_of(conv: NodeProto) -> int:
+    """The convolution's step, which is the same along both axes."""
+    return next((int(field.ints[0]) for field in conv.attribute if field.name == "strides"), 1)

@@ -1,0 +1,69 @@
+"""Choosing the integers that stand for activations and weights."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rubblescope_export.quantization.network_graph import Floats
+from rubblescope_export.quantization.sampling import windows_of
+
+# Without VNNI, x86 adds two uint8 x int8 products in 16 bits, which overflows beyond this weight.
+MIXING_WEIGHT_LIMIT = 64
+# Depthwise kernels widen before they add.
+DEPTHWISE_WEIGHT_LIMIT = 127
+# A sample misses an activation's rarest, largest values.
+HEADROOM = 1.0
+DAMPING = 0.02
+
+
+def activation_grid(sample: Floats) -> tuple[np.float32, np.uint8]:
+    """The scale and zero point of uint8 values that span `sample`."""
+    low, high = min(float(sample.min()), 0) * HEADROOM, max(float(sample.max()), 0) * HEADROOM
+    scale = max(high - low, 1e-6) / 255
+    return np.float32(scale), np.uint8(round(-low / scale))
+
+
+def round_weight(weight: Floats, inputs: Floats, groups: int) -> tuple[NDArray[np.int8], Floats]:
+    """A convolution's weight as integers, and the scale of each output channel.
+
+    `inputs` holds sampled patches of what the convolution reads.
+    """
+    rows = weight.reshape(len(weight), -1)
+    limit = (
+        DEPTHWISE_WEIGHT_LIMIT
+        if groups == len(weight) > 1 and weight.shape[1] == 1
+        else MIXING_WEIGHT_LIMIT
+    )
+    # The floor keeps a dead channel's bias within int32.
+    peaks = np.abs(rows).max(axis=1)
+    scales = np.maximum(peaks, max(peaks.max() * 1e-4, 1e-9)) / np.float32(limit)
+    steps = rows / scales[:, None]
+    if groups == 1 and inputs.shape[1:] == weight.shape[1:]:
+        steps = _round_with_feedback(steps, inputs.reshape(len(inputs), -1), limit)
+    return np.rint(steps).astype(np.int8).reshape(weight.shape), scales
+
+
+def mean_shift(error: Floats, mean_input: Floats, groups: int, stride: int) -> Floats:
+    """How far a weight error moves each output channel on average. The bias takes that back."""
+    # On a small band's feature map, most of a kernel lies over the padding.
+    window = windows_of(mean_input, error.shape[2:])[:, ::stride, ::stride].mean(axis=(1, 2))
+    shifts = error.reshape(groups, len(error) // groups, -1) @ window.reshape(groups, -1, 1)
+    return np.asarray(shifts.ravel(), np.float32)
+
+
+def _round_with_feedback(steps: Floats, inputs: Floats, limit: int) -> Floats:
+    """Round a column at a time, and let the columns still to come make up for its error.
+
+    Input channels are correlated, so this leaves far less error in the output than rounding each
+    weight to its nearest step does (Frantar et al., GPTQ).
+    """
+    centred = (inputs - inputs.mean(axis=0)).astype(np.float64)
+    covariance = centred.T @ centred
+    covariance += np.eye(len(covariance)) * (DAMPING * covariance.diagonal().mean() + 1e-9)
+    feedback = np.linalg.cholesky(np.linalg.inv(covariance)).T
+    columns = steps.T.astype(np.float64, order="C")
+    errors = np.zeros_like(columns)
+    for index in range(len(columns)):
+        wanted = columns[index] - feedback[:index, index] @ errors[:index]
+        columns[index] = np.rint(wanted).clip(-limit, limit)
+        errors[index] = (wanted - columns[index]) / feedback[index, index]
+    return columns.T.astype(np.float32)

@@ -1,0 +1,55 @@
+from collections import Counter
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from rubblescope.backends.onnx_runtime import OnnxRuntimeBackend
+from rubblescope_export.probes import draw_candidates
+from rubblescope_export.quantization.equalization import equalize
+from rubblescope_export.quantization.network_graph import NetworkGraph, groups_of
+from rubblescope_export.quantization.rounding import round_weight
+from rubblescope_export.quantization.sampling import sample_activations
+
+IMAGES = draw_candidates(64)[:16]
+
+
+def test_equalizing_changes_the_weights_and_not_the_answers(tiny_bundle):
+    original = tiny_bundle("auto").read("fp32.onnx")
+    network = NetworkGraph(onnx.load_from_string(original))
+    equalize(network, sample_activations(network, [IMAGES]))
+    equalized = network.model.SerializeToString()
+    assert equalized != original
+    before, after = (OnnxRuntimeBackend(graph, 1).run(IMAGES) for graph in (original, equalized))
+    np.testing.assert_allclose(after, before, atol=1e-4)
+
+
+def test_rounding_with_feedback_beats_rounding_to_nearest():
+    random = np.random.default_rng(0)
+    inputs = (random.normal(size=(900, 6)) @ random.normal(size=(6, 48))).astype(np.float32)
+    weight = random.normal(size=(16, 48)).astype(np.float32)
+    steps, scales = round_weight(weight[..., None, None], inputs[..., None, None], 1)
+
+    def output_error(integers):
+        return np.std(inputs @ (integers * scales[:, None] - weight).T)
+
+    assert output_error(steps[..., 0, 0]) < 0.7 * output_error(np.rint(weight / scales[:, None]))
+
+
+@pytest.mark.parametrize("views", ["auto", "all"])
+def test_the_network_really_runs_in_integers(tiny_bundle, tmp_path, views):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "optimized.onnx")
+    onnxruntime.InferenceSession(tiny_bundle(views).read("int8-cpu.onnx"), options)
+    ran = Counter(node.op_type for node in onnx.load(tmp_path / "optimized.onnx").graph.node)
+    network = NetworkGraph(onnx.load_from_string(tiny_bundle(views).read("fp32.onnx")))
+    assert ran["QLinearConv"] == sum(node.op_type == "Conv" for node in network.nodes) > 40
+
+
+def test_no_sum_can_saturate_on_x86_without_vnni(tiny_bundle):
+    network = NetworkGraph(onnx.load_from_string(tiny_bundle("auto").read("int8-cpu.onnx")))
+    mixing = [node for node in network.nodes if node.op_type == "Conv" and groups_of(node) == 1]
+    peaks = [np.abs(network.weight(network.writers[n.input[1]].input[0])).max() for n in mixing]
+    assert 2 * 255 * int(max(peaks)) <= 2**15 - 1
