@@ -1,0 +1,1 @@
+"""The `rubblescope` command."""

@@ -1,0 +1,5 @@
+"""`python -m rubblescope_cli`."""
+
+from rubblescope_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module per command. Each imports what an extra installs only inside its function."""
