@@ -2,6 +2,11 @@ import numpy as np
 import pytest
 
 from rubblescope import Classifier
+from rubblescope.backends.onnx_runtime import OnnxRuntimeBackend
+from rubblescope_export.tracing import trace
+from rubblescope_trainer.haar import VIEWS
+from rubblescope_trainer.model import ViewFeatures
+from rubblescope_trainer.recipe import Recipe
 from rubblescope_trainer.run_folder import RunFolder
 from rubblescope_trainer.samples import load_batches
 from support import reference
@@ -27,3 +32,15 @@ def test_fp32_equals_pywavelets_torch_and_scikit_learn_run_apart(tiny_run, tiny_
     assert expected.max(axis=1).min() < 0.7
     np.testing.assert_allclose(classifier.probabilities(images), expected, atol=1e-3)
     np.testing.assert_allclose(classifier.probabilities(images[:1]), expected[:1], atol=1e-3)
+
+
+@pytest.mark.parametrize("views", ["all", "auto"])
+def test_the_traced_features_of_every_view_equal_the_reference(tiny_run, views):
+    """The SVM may read nothing of a view, and then the test above cannot see it."""
+    network = RunFolder(tiny_run("auto")).model().features.network
+    extractor = ViewFeatures(network, VIEWS, Recipe(views=views, input_size=64))
+    images = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
+    images[0] = 90
+    traced = OnnxRuntimeBackend(trace(extractor, 64).SerializeToString(), 1).run(images)
+    expected = reference.features(network, images, VIEWS, stretch=views == "all")
+    np.testing.assert_allclose(traced, expected, rtol=1e-3, atol=1e-3)

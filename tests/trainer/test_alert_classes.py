@@ -28,6 +28,7 @@ def test_names_that_tell(damage, undamaged):
     "classes",
     [
         ["a", "b"],
+        ["normal", "fire", "no_accident"],
         ["fire", "flood"],
         ["normal", "intact"],
         ["not_intact", "intact"],

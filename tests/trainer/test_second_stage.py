@@ -74,8 +74,14 @@ def test_calibration_recovers_the_true_probabilities():
     assert np.abs(softmax(slope * scores + offsets, axis=1) - truth).max() < 0.05
 
 
-@pytest.mark.parametrize(("largest", "expected"), [(0.2, 0.5), (0.8, 0.793), (1.0, 0.95)])
-def test_the_threshold_lets_one_undamaged_image_in_a_hundred_alert(largest, expected):
+@pytest.mark.parametrize(("largest", "expected"), [(0.2, 0.5), (0.8, 0.785), (1.0, 0.95)])
+def test_the_threshold_lets_two_undamaged_images_in_a_hundred_alert(largest, expected):
     fire = np.linspace(0, largest, 100)
     thresholds = choose_thresholds(np.c_[fire, 1 - fire], ["ok"] * 100, ["fire", "ok"], ["fire"])
     assert thresholds == {"fire": expected}
+
+
+def test_damage_that_is_split_between_two_classes_can_alert():
+    classes = ["collapse", "fire", "ok"]
+    thresholds = choose_thresholds(np.array([(0.0, 0.0, 1.0)]), ["ok"], classes, classes[:2])
+    assert thresholds == {"collapse": 0.333, "fire": 0.333}

@@ -44,12 +44,19 @@ def test_a_folder_as_people_save_it(tmp_path, caplog):
     write_classes(tmp_path / "Train", {"Fire": 6, "e\u0301boulis": 6, "normal": 6})
     write_classes(tmp_path / "Valid", {"fire": 2, "\u00e9boulis": 2}, seed=1)
     write_classes(tmp_path / "Train/.ipynb_checkpoints", {"old": 1})
-    for stray in (".DS_Store", "Train/Fire/Thumbs.db", "Train/notes.txt", "Train/Fire/cut.jpg"):
+    for stray in (
+        ".DS_Store",
+        "Train/Fire/Thumbs.db",
+        "Train/notes.txt",
+        "Train/Fire/phone.HEIC",
+        "Train/Fire/cut.jpg",
+    ):
         (tmp_path / stray).touch()
     split = split_data(tmp_path, 0)
     assert counts(split.train) == {"Fire": 6, "\u00e9boulis": 6, "normal": 5}
     assert counts(split.val) == {"Fire": 2, "\u00e9boulis": 2, "normal": 1}
     assert "cut.jpg" in caplog.text
+    assert "phone.HEIC" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -58,6 +65,7 @@ def test_a_folder_as_people_save_it(tmp_path, caplog):
         ({}, "no readable pictures"),
         ({"fire": 9}, "has 1"),
         ({"fire": 9, "normal": 1}, "normal needs at least two"),
+        ({"a/train": 2, "a/Test": 2, "b/train": 2}, "Test would be trained on"),
         ({"test/fire": 2}, "no train folder"),
         ({"train/a": 2, "train/b": 2, "val/c": 1}, "not one of the classes"),
         ({"train/a": 2, "val/a": 1, "valid/a": 1}, "both val and valid"),
@@ -79,7 +87,7 @@ def test_negatives_are_tiled_at_several_scales_and_keep_their_splits(tmp_path):
         write(tmp_path / name, plain(99, 800, 600))
     write(tmp_path / "train/strip.jpg", plain(99, 600, 200))
     split = add_negatives(Split([], []), tmp_path, "normal")
-    assert Counter(s.path.name for s in split.train) == {"a.jpg": 1 + 6 + 12, "strip.jpg": 3}
+    assert Counter(s.path.name for s in split.train) == {"a.jpg": 1 + 6 + 12, "strip.jpg": 1 + 3}
     assert {(s.path.name, s.label) for s in split.val} == {("b.jpg", "normal")}
 
 

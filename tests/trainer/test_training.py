@@ -7,6 +7,7 @@ import torch
 
 from rubblescope_trainer import teacher
 from rubblescope_trainer.augmentation import crop, random_crops
+from rubblescope_trainer.drawing import draw_weights
 from rubblescope_trainer.errors import RunError
 from rubblescope_trainer.evaluation import evaluate
 from rubblescope_trainer.planning import plan_run
@@ -57,6 +58,25 @@ def test_another_run_is_never_overwritten(tiny_run, tiny_data):
     with pytest.raises(RunError, match=r"differs in views, epochs"):
         train(plan_run(tiny_data, QUICK), tiny_run("auto"))
     assert RunFolder(tiny_run("auto")).finished
+
+
+def test_a_failed_download_says_what_to_do_and_that_works(tiny_data, tmp_path, monkeypatch):
+    def offline(*_, **__):
+        raise OSError("no route")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("timm.create_model", offline)
+        with pytest.raises(RunError, match=r"no route.*--init scratch"):
+            train(plan_run(tiny_data, Recipe()), tmp_path)
+    assert train(plan_run(tiny_data, QUICK), tmp_path).views == {"raw": 16}
+
+
+def test_rare_classes_and_rare_scenes_are_drawn_more():
+    labels = np.array([0] * 17 + [1])
+    embeddings = np.eye(3, dtype=np.float16)[[0] * 16 + [1, 2]]
+    *_, crowded, lone, rare_class = draw_weights(labels, embeddings)
+    assert lone == pytest.approx(4 * crowded)
+    assert rare_class > lone
 
 
 def test_a_newer_or_damaged_run_folder_is_refused(tiny_run, tmp_path):

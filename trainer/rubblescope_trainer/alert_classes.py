@@ -13,8 +13,8 @@ _HARM = (
 )
 _DENIAL = "non|not|no|without"
 _UNDAMAGED = re.compile(rf"\b(?:{_SOUND}|(?:{_DENIAL}|un) ?(?:{_HARM})|(?:{_HARM}) free)\b")
-# What is left of a name such as "not_intact" or "damaged_and_intact" contradicts the match.
-_CONTRADICTION = re.compile(rf"\b(?:{_DENIAL}|un|partly|partially|{_HARM})\b")
+# What is left of a name such as "damaged_and_intact" contradicts the match.
+_CONTRADICTION = re.compile(rf"\b(?:un|partly|partially|{_HARM})\b")
 
 
 def choose_alert_classes(classes: Sequence[str], alert_on: Sequence[str] | None) -> list[str]:
@@ -59,9 +59,9 @@ def named_class(name: str, classes: Sequence[str], flag: str) -> str:
 
 
 def _says_undamaged(label: str) -> bool | None:
-    """None where the name says both."""
+    """None where the name says both, or denies something that may be a harm."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold()
     rest, matches = _UNDAMAGED.subn(" ", re.sub(r"[\W\d_]+", " ", spaced))
-    if matches and _CONTRADICTION.search(rest):
+    if re.search(rf"\b(?:{_DENIAL})\b", rest) or (matches and _CONTRADICTION.search(rest)):
         return None
     return bool(matches)

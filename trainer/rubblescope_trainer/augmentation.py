@@ -2,16 +2,29 @@
 
 import math
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from rubblescope.images import Pixels
 
 CROP_AREA = (0.4, 1.0)
 # Flight squeezes a whole 4:3 or 16:9 frame into a square, so wide crops are the common ones.
 CROP_ASPECT = (0.75, 1.7)
 ROTATION_RAD = math.radians(10)
 COLOUR_GAIN = 0.25
+LOG_GAMMA = 0.4
+TINT = 0.1
+BLUR_CHANCE, SHARPEN_CHANCE, GREY_CHANCE, COVER_CHANCE = 0.2, 0.3, 0.05, 0.4
 LUMA_BGR = (0.114, 0.587, 0.299)
+
+
+def degrade(batch: Pixels) -> Pixels:
+    """What other cameras and scenes do to BGR images: focus, tone, tint, and things in the way."""
+    random = np.random.default_rng(int(torch.randint(2**31, ())))
+    return np.stack([_degrade(image, random) for image in batch])
 
 
 def random_crops(count: int) -> Tensor:
@@ -43,6 +56,28 @@ def jitter_colours(planes: Tensor) -> Tensor:
     planes = torch.lerp(grey, planes, saturation)
     planes = torch.lerp(grey.mean((2, 3), keepdim=True), planes, contrast)
     return planes.mul_(brightness).clamp_(0, 255)
+
+
+def _degrade(pixels: Pixels, random: np.random.Generator) -> Pixels:
+    image: cv2.typing.MatLike = pixels
+    side, focus = len(pixels), random.random()
+    if focus < BLUR_CHANCE:
+        small = cv2.resize(
+            image, (round(side * random.uniform(0.4, 0.8)),) * 2, interpolation=cv2.INTER_AREA
+        )
+        image = cv2.resize(small, (side, side))
+    elif focus > 1 - SHARPEN_CHANCE:
+        image = cv2.addWeighted(image, 2, cv2.GaussianBlur(image, (3, 3), 0), -1, 0)
+    if random.random() < GREY_CHANCE:
+        image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    tones = np.linspace(0, 1, 256)[:, None] ** np.exp(random.uniform(-LOG_GAMMA, LOG_GAMMA))
+    tinted = 255 * tones * random.uniform(1 - TINT, 1 + TINT, 3)
+    degraded = np.asarray(cv2.LUT(image, tinted.clip(0, 255).astype(np.uint8)[None]), np.uint8)
+    if random.random() < COVER_CHANCE:
+        height, width = random.integers(side // 8, side * 3 // 8, 2)
+        top, left = random.integers(side - height), random.integers(side - width)
+        degraded[top : top + height, left : left + width] = random.integers(0, 256, 3)
+    return degraded
 
 
 def _uniform(count: int, low: float, high: float) -> Tensor:

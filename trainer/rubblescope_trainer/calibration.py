@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-FALSE_ALARM_RATE = 0.01
-THRESHOLD_RANGE = (0.5, 0.95)
+FALSE_ALARM_RATE = 0.02
+# Beyond this, a few mislabelled validation images would silence the model.
+MAX_THRESHOLD = 0.95
 
 
 def fit_softmax(
@@ -43,11 +44,12 @@ def choose_thresholds(
     classes: Sequence[str],
     alert_classes: Sequence[str],
 ) -> dict[str, float]:
-    """The lowest threshold in range at which at most 1% of the undamaged images alert."""
+    """The lowest threshold within bounds at which at most 2% of the undamaged images alert."""
     undamaged = ~np.isin(labels, alert_classes)
     alarming = probabilities[undamaged][:, np.isin(classes, alert_classes)].max(axis=1)
-    threshold = 0.0
+    # A burning ruin splits its probability between two classes, and must still alert.
+    threshold = 1 / 2 if len(alert_classes) == 1 else 1 / 3
     if len(alarming):
         allowed = int(len(alarming) * FALSE_ALARM_RATE)
-        threshold = float(np.sort(alarming)[-1 - allowed]) + 1e-3
-    return dict.fromkeys(alert_classes, round(float(np.clip(threshold, *THRESHOLD_RANGE)), 3))
+        threshold = max(threshold, float(np.sort(alarming)[-1 - allowed]) + 1e-3)
+    return dict.fromkeys(alert_classes, round(min(threshold, MAX_THRESHOLD), 3))

@@ -21,6 +21,9 @@ def draw_weights(labels: NDArray[np.int64], embeddings: NDArray[np.float16] | No
     if embeddings is not None:
         units = functional.normalize(torch.from_numpy(embeddings.astype(np.float32)))
         stride = -(-len(units) // MAX_COMPARED)
-        alike = [(some @ units[::stride].T > SAME_SCENE_COSINE).sum(1) for some in units.split(512)]
+        alike = [
+            (some @ units[::stride].T > SAME_SCENE_COSINE).sum(1)
+            for some in torch.split(units, 512)
+        ]
         weights = (torch.cat(alike) * stride).clamp(min=1) ** -SCENE_BALANCE
     return weights * torch.bincount(classes, weights)[classes] ** -CLASS_BALANCE

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from timm.layers import DropPath
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.swa_utils import update_bn
 
 from rubblescope.images import Pixels
-from rubblescope_trainer.augmentation import crop, jitter_colours, random_crops
+from rubblescope_trainer.augmentation import crop, degrade, jitter_colours, random_crops
 from rubblescope_trainer.drawing import draw_weights
 from rubblescope_trainer.networks import Network
 from rubblescope_trainer.normalization import Normalization, to_planes
@@ -24,7 +26,10 @@ HEAD_RATE = 2e-3
 WEIGHT_DECAY = 0.05
 WARMUP_SHARE = 0.05
 LABEL_SMOOTHING = 0.1
+# Crops are drawn a little smaller than the input, so things appear at the size they will in flight.
+CROP_SCALE = 7 / 8
 MIN_STEPS_PER_EPOCH = 4
+SETTLING_BATCHES = (32, 32)
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,9 @@ class Fitter:
         self.modules.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.peak_rates = (TRUNK_RATE if recipe.pretrained else HEAD_RATE, HEAD_RATE)
         groups = [{"params": trunk.parameters()}, {"params": heads.parameters()}]
-        self.optimizer = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+        self.optimizer = torch.optim.AdamW(
+            groups, weight_decay=WEIGHT_DECAY, fused=device.type == "cpu" or None
+        )
         self.mixed_precision = device.type == "cuda"
         self.scaler = torch.GradScaler(device.type, enabled=self.mixed_precision)
 
@@ -70,7 +77,7 @@ class Fitter:
         self.modules.train()
         self.network.stem.train(not self.recipe.pretrained)
         drawn = torch.multinomial(self.weights, self.steps_per_epoch * self.batch_size, True)
-        for step, rows in enumerate(drawn.split(self.batch_size)):  # type: ignore[no-untyped-call]
+        for step, rows in enumerate(torch.split(drawn, self.batch_size)):
             self._set_rates((epoch + (step + 0.5) / self.steps_per_epoch) / self.recipe.epochs)
             loss = self._loss(rows.numpy())
             self.optimizer.zero_grad()
@@ -78,6 +85,24 @@ class Fitter:
             self.scaler.step(self.optimizer)
             self.scaler.update()
             yield loss.item()
+
+    def settle_normalization(self) -> None:
+        """Take the batch statistics anew from whole, undistorted images, as flight has them."""
+        torch.manual_seed(self.recipe.seed)
+        self.modules.eval()
+        drawn = (
+            torch.multinomial(self.weights, math.prod(SETTLING_BATCHES), True)
+            .view(SETTLING_BATCHES)
+            .numpy()
+        )
+        batches = (
+            self.normalization(to_planes(self._on_device(self.data.pixels[rows]))) for rows in drawn
+        )
+        trained = nn.Sequential(self.network.body, self.network.embedding)
+        for module in trained.modules():  # update_bn switches on training, which would drop paths
+            if isinstance(module, DropPath):
+                module.drop_prob = 0.0
+        update_bn(map(self.network.stem, batches), trained)
 
     def state_dict(self) -> dict[str, Any]:
         """What a later process needs to go on from here."""
@@ -100,21 +125,20 @@ class Fitter:
             group["lr"] = peak * factor
 
     def _loss(self, rows: NDArray[np.int64]) -> Tensor:
-        def take(array: NDArray[Any]) -> Tensor:
-            return torch.from_numpy(array[rows]).to(self.device)
-
         crops = random_crops(len(rows)).to(self.device)
-        planes = jitter_colours(
-            crop(to_planes(take(self.data.pixels)), crops, self.recipe.input_size)
-        )
+        planes = to_planes(self._on_device(degrade(self.data.pixels[rows])))
+        planes = jitter_colours(crop(planes, crops, round(self.recipe.input_size * CROP_SCALE)))
         images = self.normalization(planes.contiguous(memory_format=torch.channels_last))
         with torch.autocast(self.device.type, torch.float16, enabled=self.mixed_precision):
             feature_map = self.network.feature_map(images)
             features = self.network.embedding(feature_map)
             logits = self.network.classifier(features)
-            labels = take(self.data.labels)
+            labels = self._on_device(self.data.labels[rows])
             loss = functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
             if self.distillation is not None and self.data.teacher_targets is not None:
-                targets = take(self.data.teacher_targets)
+                targets = self._on_device(self.data.teacher_targets[rows])
                 loss = loss + self.distillation(features, feature_map, targets, crops)
         return loss
+
+    def _on_device(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self.device)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rubblescope.images import is_stray, list_images
+from rubblescope.images import is_image, is_stray, list_images
 from rubblescope.names import check_text
 from rubblescope_trainer.errors import DataError
 from rubblescope_trainer.samples import Sample, check_pictures
@@ -37,6 +37,19 @@ def split_folders(root: Path) -> dict[str, Path]:
     return splits
 
 
+def training_folders(root: Path) -> dict[str, Path]:
+    """As `split_folders`, with `root` itself as `train` where it has no splits."""
+    splits = split_folders(root) or {"train": root}
+    if "train" not in splits:
+        raise DataError(f"{root} has {' and '.join(sorted(splits))} but no train folder")
+    for inner in (inner for outer in _subfolders(splits["train"]) for inner in _subfolders(outer)):
+        if _SPLIT_NAMES.get(inner.name.casefold()) == "test":
+            raise DataError(
+                f"{inner} would be trained on; put the split first, as in test/{inner.parent.name}"
+            )
+    return splits
+
+
 def read_classes(folder: Path, classes: Sequence[str] | None = None) -> list[Sample]:
     """The readable pictures of a folder per class, subfolders included.
 
@@ -57,6 +70,8 @@ def read_classes(folder: Path, classes: Sequence[str] | None = None) -> list[Sam
                 raise DataError(f"{subfolder} is not one of the classes: {', '.join(classes)}")
             label = known
         labels |= dict.fromkeys(paths, label)
+    if loose := sum(is_image(path) and not is_stray(path.name) for path in folder.iterdir()):
+        logger.warning("Ignored the pictures that lie in no class folder of %s (%d)", folder, loose)
     samples = [Sample(p.path, labels[p.path], p.digest) for p in check_pictures(list(labels))]
     if not samples and classes is None:
         raise DataError(f"{folder} has no readable pictures in a folder per class")

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from rubblescope.images import list_images
-from rubblescope.tiling import tile_grid
+from rubblescope.tiling import Box, tile_grid
 from rubblescope_trainer.errors import DataError
-from rubblescope_trainer.folders import split_folders
+from rubblescope_trainer.folders import training_folders
 from rubblescope_trainer.samples import Picture, Sample, check_pictures
 from rubblescope_trainer.splitting import VALIDATION_SHARE, Split
 
@@ -15,12 +15,10 @@ TILES_ACROSS = (1, 2, 3)
 
 def add_negatives(split: Split, root: Path, label: str) -> Split:
     """Add tiles from `root`. Its `train` and `val` folders are kept, and `test` is never read."""
-    folders = split_folders(root)
-    if folders and "train" not in folders:
-        raise DataError(f"{root} has {' and '.join(sorted(folders))} but no train folder")
-    train = check_pictures(list_images(folders.get("train", root)))
+    folders = training_folders(root)
+    train = check_pictures(list_images(folders["train"]))
     if not train:
-        raise DataError(f"{folders.get('train', root)} holds no readable pictures")
+        raise DataError(f"{folders['train']} holds no readable pictures")
     if "val" in folders:
         val = check_pictures(list_images(folders["val"]))
     else:
@@ -31,10 +29,13 @@ def add_negatives(split: Split, root: Path, label: str) -> Split:
 
 
 def _tiles(pictures: list[Picture], label: str) -> list[Sample]:
-    return [
-        Sample(picture.path, label, picture.digest, box)
-        for picture in pictures
-        for across in TILES_ACROSS
-        if across == 1 or min(picture.width, picture.height) >= across * MIN_TILE_PX
-        for box in tile_grid(picture.width, picture.height, across)
-    ]
+    return [Sample(p.path, label, p.digest, box) for p in pictures for box in _boxes(p)]
+
+
+def _boxes(picture: Picture) -> list[Box]:
+    """The whole photo, as flight sees it, then its tiles at each scale."""
+    boxes = [Box(0, 0, picture.width, picture.height)]
+    for across in TILES_ACROSS:
+        if min(picture.width, picture.height) >= across * MIN_TILE_PX:
+            boxes += tile_grid(picture.width, picture.height, across)
+    return list(dict.fromkeys(boxes))

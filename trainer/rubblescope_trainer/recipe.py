@@ -12,13 +12,13 @@ class Recipe(BaseModel):
 
     model: str = "attpool"
     init: Literal["pretrained", "scratch"] = "pretrained"
-    distill: bool = Field(True, description="Learn from DINOv2-small too. Not from scratch")
+    distill: bool = Field(default=True, description="Learn from DINOv2-small too. Not from scratch")
     views: Literal["auto", "raw", "all"] = "auto"
-    epochs: int = Field(20, ge=1, le=10_000)
-    batch_size: int = Field(16, ge=2, le=4096)
-    input_size: int = Field(224, ge=64, le=1024)
-    max_features: int = Field(256, ge=16, le=2304, description="Where INCA's loop stops")
-    seed: int = Field(0, ge=0, lt=2**32)
+    epochs: int = Field(default=22, ge=1, le=10_000)
+    batch_size: int = Field(default=16, ge=2, le=4096)
+    input_size: int = Field(default=256, ge=64, le=1024)
+    max_features: int = Field(default=256, ge=16, le=2304, description="Where INCA's loop stops")
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
     @property
     def pretrained(self) -> bool:

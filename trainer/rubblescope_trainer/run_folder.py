@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from rubblescope.atomic import write_atomically
-from rubblescope.errors import cause_of
+from rubblescope.errors import cause_of, check_format
 from rubblescope_trainer.errors import RunError
 from rubblescope_trainer.metrics import Metrics
 from rubblescope_trainer.model import DamageModel, ViewFeatures
@@ -89,10 +89,7 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.path / ".lock", timeout=0):
-                if self._plan.exists():
-                    self._check_same(plan)
-                elif self.finished or self.cache.exists():
-                    raise RunError(f"{self.path} holds another run's files; choose another --out")
+                self._make_room_for(plan)
                 _write_json(self._plan, plan)
                 yield
         except Timeout as error:
@@ -126,11 +123,7 @@ class RunFolder:
             raise RunError(f"{self.path} is not a run folder: it has no {self._plan.name}")
         with self._reading(self._plan):
             fields = json.loads(self._plan.read_bytes())
-            if (version := fields["format_version"]) > FORMAT_VERSION:
-                raise ValueError(
-                    f"its format is {version} and this release reads up to {FORMAT_VERSION}; "
-                    "upgrade rubblescope"
-                )
+            check_format(fields["format_version"], FORMAT_VERSION)
             return Plan.model_validate(fields)
 
     def outcome(self) -> Outcome:
@@ -155,16 +148,24 @@ class RunFolder:
             ViewFeatures(network, list(outcome.views), plan.recipe), self.svm()
         ).eval()
 
-    def _check_same(self, plan: Plan) -> None:
+    def _make_room_for(self, plan: Plan) -> None:
+        if not self._plan.exists():
+            if self.cache.exists() or any(
+                f.exists() for f in (self._outcome, self._weights, self.svm_file)
+            ):
+                raise RunError(f"{self.path} holds another run's files; choose another --out")
+            return
         stored = self.plan().relocated(plan.data, plan.negatives)
         changes = [name for name, value in plan.recipe if value != getattr(stored.recipe, name)]
         changes += ["alert classes"] * (stored.alert_classes != plan.alert_classes)
         changes += ["images"] * (stored.split != plan.split)
-        if changes:
+        if changes and (self.finished or self._checkpoint.exists()):
             raise RunError(
                 f"{self.path} holds a run that differs in {', '.join(changes)}; repeat its "
                 "command to resume it, or choose another --out"
             )
+        if changes and self.cache.exists():  # it ended before its first epoch, so nothing is lost
+            shutil.rmtree(self.cache)
 
     @contextmanager
     def _reading(self, file: Path) -> Iterator[None]:

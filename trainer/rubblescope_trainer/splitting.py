@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rubblescope_trainer.errors import DataError
-from rubblescope_trainer.folders import read_classes, split_folders
+from rubblescope_trainer.folders import read_classes, training_folders
 from rubblescope_trainer.samples import Sample
 
 VALIDATION_SHARE = 0.15
@@ -36,15 +36,13 @@ class Split:
 
 def split_data(root: Path, seed: int) -> Split:
     """Use the folder's own splits. What is missing is drawn per class; `test` is never read."""
-    folders = split_folders(root)
-    if folders and "train" not in folders:
-        raise DataError(f"{root} has {' and '.join(sorted(folders))} but no train folder")
-    pool = read_classes(folders.get("train", root))
+    folders = training_folders(root)
+    pool = read_classes(folders["train"])
     classes = sorted({sample.label for sample in pool})
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise DataError(
             f"training needs 2 to {MAX_CLASSES} class folders with pictures; "
-            f"{folders.get('train', root)} has {len(classes)}"
+            f"{folders['train']} has {len(classes)}"
         )
     val = read_classes(folders["val"], classes) if "val" in folders else []
     held_out: set[str] = set()
@@ -53,7 +51,7 @@ def split_data(root: Path, seed: int) -> Split:
         # Drawn by content, so that copies of one file land on the same side.
         digests = _shuffled((sample.digest for sample in pool if sample.label == label), seed)
         val_count = max(1, round(len(digests) * VALIDATION_SHARE))
-        test_count = 0 if folders else int(len(digests) * TEST_SHARE)
+        test_count = int(len(digests) * TEST_SHARE) if folders["train"] == root else 0
         validating.update(digests[:val_count])
         held_out.update(digests[: val_count + test_count])
     split = Split(

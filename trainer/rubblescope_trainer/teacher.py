@@ -71,7 +71,9 @@ class DistillationLoss(nn.Module):
         self, features: Tensor, feature_map: Tensor, targets: Tensor, crops: Tensor
     ) -> Tensor:
         targets = targets.float() - self.mean
-        grid = crop(targets[:, 1:].mT.unflatten(2, (GRID, GRID)), crops, feature_map.shape[-1])
+        grid = crop(
+            torch.unflatten(targets[:, 1:].mT, 2, (GRID, GRID)), crops, feature_map.shape[-1]
+        )
         summaries = torch.stack([targets[:, 0], grid.mean(dim=(2, 3))], dim=1)
         guesses = self.image_projection(features).unflatten(1, (2, WIDTH))
         image = functional.cosine_similarity(guesses, summaries, dim=2)

@@ -29,8 +29,6 @@ from rubblescope_trainer.svm import Labelled
 
 logger = logging.getLogger(__name__)
 
-# Images are cached a little larger than the input, so that crops of them stay sharp.
-CACHE_SCALE = 8 / 7
 # An SVM's time grows with the square of its images, so a larger set is sampled.
 MAX_SVM_IMAGES = 6000
 
@@ -74,14 +72,7 @@ def train(plan: Plan, out: Path) -> Outcome:
 def _fit_network(plan: Plan, run: RunFolder, device: torch.device) -> tuple[Network, list[float]]:
     recipe, checkpoint = plan.recipe, run.load_checkpoint()
     torch.manual_seed(recipe.seed)
-    try:
-        network = NETWORKS[recipe.model](
-            len(plan.split.classes), recipe.pretrained and not checkpoint
-        )
-    except Exception as error:  # the hub client and its HTTP library have many types
-        raise RunError(
-            f"cannot download the pretrained weights ({cause_of(error)}); --init scratch needs none"
-        ) from error
+    network = _build_network(plan, download=recipe.pretrained and not checkpoint)
     fitter = Fitter(network, _training_set(plan, run, device), recipe, device)
     epoch_losses: list[float] = []
     if checkpoint:
@@ -101,11 +92,23 @@ def _fit_network(plan: Plan, run: RunFolder, device: torch.device) -> tuple[Netw
     per_epoch = fitter.steps_per_epoch
     for _ in track(steps(), "Training", recipe.epochs * per_epoch, len(epoch_losses) * per_epoch):
         pass
+    fitter.settle_normalization()
     return network, epoch_losses
 
 
+def _build_network(plan: Plan, download: bool) -> Network:
+    try:
+        return NETWORKS[plan.recipe.model](len(plan.split.classes), download)
+    except Exception as error:  # the hub client and its HTTP library have many types
+        if not download:
+            raise
+        raise RunError(
+            f"cannot download the pretrained weights ({cause_of(error)}); --init scratch needs none"
+        ) from error
+
+
 def _training_set(plan: Plan, run: RunFolder, device: torch.device) -> TrainingSet:
-    samples, size = plan.split.train, round(plan.recipe.input_size * CACHE_SCALE)
+    samples, size = plan.split.train, plan.recipe.input_size
     pixels = cached_array(
         run.cache / "pixels.bin",
         np.uint8,

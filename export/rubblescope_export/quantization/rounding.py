@@ -10,14 +10,12 @@ from rubblescope_export.quantization.sampling import windows_of
 MIXING_WEIGHT_LIMIT = 64
 # Depthwise kernels widen before they add.
 DEPTHWISE_WEIGHT_LIMIT = 127
-# A sample misses an activation's rarest, largest values.
-HEADROOM = 1.0
 DAMPING = 0.02
 
 
 def activation_grid(sample: Floats) -> tuple[np.float32, np.uint8]:
-    """The scale and zero point of uint8 values that span `sample`."""
-    low, high = min(float(sample.min()), 0) * HEADROOM, max(float(sample.max()), 0) * HEADROOM
+    """The scale and zero point of uint8 values that span `sample`. Rarer values are clipped."""
+    low, high = min(float(sample.min()), 0), max(float(sample.max()), 0)
     scale = max(high - low, 1e-6) / 255
     return np.float32(scale), np.uint8(round(-low / scale))
 

@@ -38,7 +38,7 @@ class AttentionPoolMobileNeXt(Network):
     """1.5M parameters, convolutional up to its last pooling."""
 
     def __init__(self, class_count: int, pretrained: bool) -> None:
-        trunk: nn.Module = timm.create_model(TRUNK, pretrained=pretrained)
+        trunk: nn.Module = timm.create_model(TRUNK, pretrained=pretrained, drop_path_rate=0.1)
         stages = list(trunk.get_submodule("blocks").children())
         super().__init__(
             stem=nn.Sequential(
