@@ -1,10 +1,12 @@
 """Publishing journals after the flight."""
 
 import os
+import secrets
 from dataclasses import dataclass
+from pathlib import Path
 
-from rubblescope.broker import BrokerAddress
-from rubblescope.errors import JournalError
+from rubblescope.broker import BrokerAddress, connect, disconnect
+from rubblescope.errors import JournalError, RubblescopeError
 from rubblescope.journal import Journal
 from rubblescope_edge.publisher import Publisher
 from rubblescope_edge.state import JOURNAL_SUFFIX, journal_path, state_folder
@@ -17,6 +19,8 @@ class Flushed:
     vehicle: str
     sent: int
     unsent: int
+    error: str | None = None
+    """Why the journal could not be read, in which case nothing is counted."""
 
 
 def flush(
@@ -35,12 +39,18 @@ def flush(
         raise JournalError(
             f"{folder} holds no journal{f' of vehicle {vehicle}' if vehicle else ''}"
         )
-    results = []
-    for path in found:
-        with Journal(journal_path(folder, path.stem)) as journal:
+    # Fail first where the broker is wrong, or the next flight would begin with all this history.
+    disconnect(connect(address, f"flush-{secrets.token_hex(6)}", lambda _: None))
+    return [_flush_one(path, address) for path in found]
+
+
+def _flush_one(path: Path, address: BrokerAddress) -> Flushed:
+    try:
+        with Journal(journal_path(path.parent, path.stem)) as journal:
             journal.mark_all_unsent()
             total = journal.count_unsent()
             Publisher(journal, address, path.stem).close()
             unsent = journal.count_unsent()
-        results.append(Flushed(path.stem, total - unsent, unsent))
-    return results
+    except RubblescopeError as error:
+        return Flushed(path.stem, 0, 0, str(error))
+    return Flushed(path.stem, total - unsent, unsent)

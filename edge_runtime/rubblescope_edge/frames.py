@@ -1,7 +1,7 @@
 """What a source hands to the pipeline."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import datetime
 
 from rubblescope.errors import UsageError
 from rubblescope.images import Pixels
@@ -27,13 +27,14 @@ class Frame:
 
     pixels: Pixels = field(repr=False)
     fix: Fix | None = None
-    time: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
+    time: datetime | None = None
+    """When it was captured, with a time zone."""
     name: str | None = None
     video_time_s: float | None = None
     """Its place in a video. None marks a still photo."""
 
     def __post_init__(self) -> None:
-        if self.time.utcoffset() is None:
+        if self.time and self.time.utcoffset() is None:
             raise UsageError("a frame's time needs a time zone")
 
 

@@ -101,9 +101,11 @@ class Pipeline:
             return
         self._closed = True
         with self.journal:
-            if self._publisher:
-                self._publisher.close()
-            self.summary.unsent = self.journal.count_unsent()
+            try:
+                if self._publisher:
+                    self._publisher.close()
+            finally:  # also when the wait is interrupted
+                self.summary.unsent = self.journal.count_unsent()
 
     def __enter__(self) -> "Pipeline":
         return self
@@ -121,7 +123,8 @@ class Pipeline:
             event="new",
             label=label,
             confidence=round(confidence, 4),
-            time=frame.time.astimezone(timezone.utc),
+            time=(frame.time or datetime.now(timezone.utc)).astimezone(timezone.utc),
+            timed_by="capture" if frame.time else "processing",
             model=self.classifier.bundle.sha256,
             lat=round(fix.lat, _COORDINATE_DECIMALS) if fix else None,
             lon=round(fix.lon, _COORDINATE_DECIMALS) if fix else None,

@@ -13,7 +13,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
 from rubblescope.broker import MAX_RETRY_DELAY_S, BrokerAddress, connect, disconnect
-from rubblescope.errors import BrokerError, RubblescopeError
+from rubblescope.errors import BrokerError, JournalError, cause_of
 from rubblescope.journal import Journal
 from rubblescope.topics import alerts_topic, status_topic
 
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 IN_FLIGHT = 20
 PATIENCE_S = 5.0
+_CLOSING_RETRY_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Publisher:
         self._events: queue.SimpleQueue[_Event] = queue.SimpleQueue()
         self._closing = threading.Event()
         self._deadline = float("inf")
+        self._reached_while_closing = False
         self._last_complaint = ""
         self._thread = threading.Thread(target=self._keep_sending, name="publisher", daemon=True)
         self._thread.start()
@@ -64,35 +66,40 @@ class Publisher:
             try:
                 self._use_one_connection()
                 return
-            except RubblescopeError as error:
-                self._complain(f"{error}. Alerts wait in the journal")
-            closing = self._closing.wait(MAX_RETRY_DELAY_S)
-            if closing and (time.monotonic() > self._deadline or self._all_sent()):
-                return
-            if closing:
-                time.sleep(0.5)
+            except Exception as error:  # whatever it is, this thread must outlive it
+                self._complain(f"{cause_of(error)}. Alerts wait in the journal")
+            if self._closing.wait(MAX_RETRY_DELAY_S):
+                if time.monotonic() > self._deadline or self._all_sent():
+                    return
+                time.sleep(_CLOSING_RETRY_S)
 
     def _use_one_connection(self) -> None:
         # A queue per connection, since the next client uses the same message ids again.
         events = self._events = queue.SimpleQueue[_Event]()
-        status = status_topic(self._vehicle)
+        status_at = status_topic(self._vehicle)
 
         def prepare(client: Client) -> None:
-            client.will_set(status, "offline", qos=1, retain=True)
+            client.will_set(status_at, "offline", qos=1, retain=True)
             client.on_publish = lambda _client, _data, message_id, reason, _properties: events.put(
                 _Ack(message_id, reason)
             )
             client.on_disconnect = lambda *_: events.put("lost")
 
         client = connect(self._address, f"vehicle-{self._journal.id}", prepare)
+        last_status = "offline"
         try:
             logger.info("Connected to %s", self._address)
             self._last_complaint = ""
-            client.publish(status, "online", qos=1, retain=True)
+            if not self._reached_while_closing and self._closing.is_set():
+                # On a slow link, connecting alone can use up the patience.
+                self._reached_while_closing = True
+                self._deadline = time.monotonic() + PATIENCE_S
+            client.publish(status_at, "online", qos=1, retain=True)
             self._send_alerts(client)
-            with suppress(RuntimeError):  # paho's word for a link that has just dropped
-                client.publish(status, "stopped", qos=1, retain=True).wait_for_publish(1)
+            last_status = "stopped"
         finally:
+            with suppress(RuntimeError):  # paho's word for a link that has dropped
+                client.publish(status_at, last_status, qos=1, retain=True).wait_for_publish(1)
             disconnect(client)
 
     def _send_alerts(self, client: Client) -> None:
@@ -132,7 +139,7 @@ class Publisher:
                 self._deadline = time.monotonic() + PATIENCE_S
 
     def _all_sent(self) -> bool:
-        with suppress(RubblescopeError):
+        with suppress(JournalError):
             return not self._journal.count_unsent()
         return False
 

@@ -24,12 +24,17 @@ class Finding(BaseModel):
     label: Text = Field(description="The best damage class over its threshold")
     confidence: float = Field(ge=0, le=1)
     time: AwareDatetime
+    timed_by: Identifier | None = Field(
+        None, description="Whether `time` is of capture or processing"
+    )
     model: Identifier = Field(description="SHA-256 of the bundle")
-    lat: float | None = Field(None, ge=-90, le=90, description="WGS 84 degrees")
-    lon: float | None = Field(None, ge=-180, le=180, description="WGS 84 degrees")
-    uncertainty_m: float | None = Field(None, ge=0, description="None where it is unknown")
-    located_by: Identifier | None = Field(None, description="What the position is derived from")
-    source: Text | None = Field(None, description="The photo or video frame that shows it")
+    lat: float | None = Field(default=None, ge=-90, le=90, description="WGS 84 degrees")
+    lon: float | None = Field(default=None, ge=-180, le=180, description="WGS 84 degrees")
+    uncertainty_m: float | None = Field(default=None, ge=0, description="None where it is unknown")
+    located_by: Identifier | None = Field(
+        default=None, description="What the position is derived from"
+    )
+    source: Text | None = Field(default=None, description="The photo or video frame that shows it")
 
     @model_validator(mode="after")
     def _check_position(self) -> "Finding":

@@ -4,6 +4,7 @@ import os
 import queue
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -71,11 +72,7 @@ def connect(
     if address.username:
         client.username_pw_set(address.username, address.password)
     prepare(client)
-    properties = None
-    if protocol == MQTTProtocolVersion.MQTTv5:
-        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        properties.SessionExpiryInterval = resume_s
-    answer = _handshake(client, address, properties)
+    answer = _handshake(client, address, _session_expiry(client, PacketTypes.CONNECT, resume_s))
     if answer is not None and not answer.is_failure:
         return client
     disconnect(client)
@@ -85,20 +82,31 @@ def connect(
 
 
 def disconnect(client: Client) -> None:
-    """Say goodbye, so that the broker drops the will, and end the network thread."""
+    """Say goodbye, so that the broker drops the will and the session. Ends the network thread."""
     client.on_disconnect = None
-    client.disconnect()
-    client.loop_stop()
+    client.disconnect(properties=_session_expiry(client, PacketTypes.DISCONNECT, 0))
+    with suppress(AttributeError):  # paho's check for its thread races with that thread's end
+        client.loop_stop()
+
+
+def _session_expiry(client: Client, packet_type: int, seconds: int) -> Properties | None:
+    if client.protocol != MQTTProtocolVersion.MQTTv5:
+        return None
+    properties = Properties(packet_type)  # type: ignore[no-untyped-call]
+    properties.SessionExpiryInterval = seconds
+    return properties
 
 
 def _best_protocol(address: BrokerAddress) -> MQTTProtocolVersion:
     """Ask with a bare CONNECT. amqtt misreads a fuller MQTT 5 one, and waits for more of it."""
     newest = MQTTProtocolVersion.MQTTv5
-    probe = Client(CallbackAPIVersion.VERSION2, protocol=newest, reconnect_on_failure=False)
-    answer = _handshake(probe, address, None)
-    disconnect(probe)
-    understood = answer is not None and answer.value != _UNSUPPORTED_VERSION
-    return newest if understood else MQTTProtocolVersion.MQTTv311
+    for _ in range(2):  # a hang-up may be an old broker's refusal, or the radio link
+        probe = Client(CallbackAPIVersion.VERSION2, protocol=newest, reconnect_on_failure=False)
+        answer = _handshake(probe, address, None)
+        disconnect(probe)
+        if answer is not None and answer.value != _UNSUPPORTED_VERSION:
+            return newest
+    return MQTTProtocolVersion.MQTTv311
 
 
 def _handshake(

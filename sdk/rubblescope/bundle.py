@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rubblescope.errors import BundleError, cause_of
+from rubblescope.errors import BundleError, cause_of, check_format
 from rubblescope.manifest import FORMAT_VERSION, Manifest
 
 STARTER = Path(__file__).with_name("starter.rsb")
@@ -43,11 +43,7 @@ class Bundle:
             if self.path.stat().st_size > MAX_BYTES:
                 raise ValueError(f"larger than the limit of {MAX_BYTES // 2**20} MB")
             fields = json.loads(self._unzip(MANIFEST, MAX_MANIFEST_BYTES))
-            if (version := fields["format_version"]) > FORMAT_VERSION:
-                raise ValueError(
-                    f"its format is {version} and this release reads up to {FORMAT_VERSION}; "
-                    "upgrade rubblescope"
-                )
+            check_format(fields["format_version"], FORMAT_VERSION)
             self.manifest = Manifest.model_validate(fields)
             self.sha256 = hashlib.sha256(self.path.read_bytes()).hexdigest()
 

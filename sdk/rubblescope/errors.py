@@ -41,3 +41,11 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return str(error).partition("\n")[0] or type(error).__name__
+
+
+def check_format(version: int, newest: int) -> None:
+    """Refuse a stored file that a later release wrote. The caller's error names the file."""
+    if version > newest:
+        raise ValueError(
+            f"its format is {version} and this release reads up to {newest}; upgrade rubblescope"
+        )

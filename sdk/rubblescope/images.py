@@ -4,13 +4,13 @@ import logging
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from rubblescope.errors import ImageError, cause_of
 
@@ -22,7 +22,26 @@ MAX_PIXELS = 150_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 _NAMED_IN_WARNING = 5
-_SYSTEM_NAMES = frozenset({"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"})
+_TURN_BY_ORIENTATION = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SYSTEM_NAMES = frozenset(
+    {
+        "__macosx",
+        "@eadir",
+        "$recycle.bin",
+        "lost+found",
+        "system volume information",
+        "thumbs.db",
+        "desktop.ini",
+    }
+)
 
 
 def is_image(path: Path) -> bool:
@@ -35,37 +54,18 @@ def is_stray(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES
 
 
-def list_files(folder: Path) -> list[Path]:
-    """Every file below `folder` but the strays, in natural order: 2.jpg before 10.jpg."""
-
-    def refuse(error: OSError) -> None:
-        raise ImageError(f"{error.filename}: {cause_of(error)}")
-
-    files: list[Path] = []
-    visited: set[Path] = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        real = Path(parent).resolve()
-        if real in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not is_stray(name))
-        files.extend(Path(parent, name) for name in names if not is_stray(name))
-    return sorted(files, key=_natural_key)
-
-
 def list_images(folder: Path) -> list[Path]:
-    """Every picture below `folder`, in natural order."""
-    return [path for path in list_files(folder) if is_image(path)]
+    """Every picture below `folder`. Other files, such as raw photos or videos, are logged."""
+    files = _list_files(folder)
+    if others := [path.name for path in files if not _may_hold_pictures(path)]:
+        names = ", ".join(others[:_NAMED_IN_WARNING]) + ", …" * (len(others) > _NAMED_IN_WARNING)
+        logger.warning("Not JPEG, PNG, TIFF, BMP or WebP, so not read (%d): %s", len(others), names)
+    return [path for path in files if _may_hold_pictures(path)]
 
 
 def find_photos(folder: Path) -> list[Path]:
-    """The photos below `folder`. Other files, which may be raw photos or videos, are named."""
-    files = list_files(folder)
-    if others := [path.name for path in files if not is_image(path)]:
-        names = ", ".join(others[:_NAMED_IN_WARNING]) + ", …" * (len(others) > _NAMED_IN_WARNING)
-        logger.warning("Not JPEG, PNG, TIFF, BMP or WebP, so not read (%d): %s", len(others), names)
-    if not (photos := [path for path in files if is_image(path)]):
+    """As `list_images`, but a folder without any is an error."""
+    if not (photos := list_images(folder)):
         raise ImageError(f"{folder} holds no photos")
     return photos
 
@@ -92,7 +92,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 def read_image(path: str | os.PathLike[str]) -> Pixels:
     """A picture as BGR uint8, turned upright by its EXIF orientation."""
     with open_image(Path(path)) as image:
-        ImageOps.exif_transpose(image, in_place=True)
+        image = _upright(image)
         if image.mode in ("F", "I"):
             raise ImageError(f"{path}: holds 32-bit measurements, not a picture")
         if image.mode.startswith("I;16"):  # Pillow's own conversion clips these to white
@@ -101,6 +101,39 @@ def read_image(path: str | os.PathLike[str]) -> Pixels:
             rgb = image if image.mode == "RGB" else image.convert("RGB")
             pixels = cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
     return np.asarray(pixels, np.uint8)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also rewrites the tags, and so fails on a photo with an odd one."""
+    image.load()  # a TIFF turns itself here, and drops its tag
+    turn = None
+    with suppress(Exception):
+        turn = _TURN_BY_ORIENTATION.get(image.getexif()[ExifTags.Base.Orientation])
+    return image if turn is None else image.transpose(turn)
+
+
+def _list_files(folder: Path) -> list[Path]:
+    """Every file below `folder` but the strays, in natural order: 2.jpg before 10.jpg.
+
+    A folder that cannot be entered is listed itself, so that reading it names the cause.
+    """
+    files: list[Path] = []
+    visited: set[Path] = set()
+    for parent, folders, names in os.walk(
+        folder, onerror=lambda error: files.append(Path(error.filename)), followlinks=True
+    ):
+        real = Path(parent).resolve()
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not is_stray(name))
+        files.extend(Path(parent, name) for name in names if not is_stray(name))
+    return sorted(files, key=_natural_key)
+
+
+def _may_hold_pictures(path: Path) -> bool:
+    return is_image(path) or path.is_dir()
 
 
 def _natural_key(path: Path) -> tuple[list[int | str], Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rubblescope.alerts import Alert, Finding
-from rubblescope.errors import JournalError, cause_of
+from rubblescope.errors import JournalError, cause_of, check_format
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"RSjn", "big")
@@ -87,11 +87,7 @@ class Journal:
         [(tables,)] = self._db.execute("SELECT count(*) FROM sqlite_master")
         if tables and application != _APPLICATION_ID:
             raise ValueError("it is another program's database")
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"its format is {version} and this release reads up to {FORMAT_VERSION}; "
-                "upgrade rubblescope"
-            )
+        check_format(version, FORMAT_VERSION)
         self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
         if not tables:
             self._db.executescript(f"""

@@ -36,8 +36,8 @@ class Manifest(BaseModel):
     input_size: int = Field(ge=16, le=4096)
     views: dict[Text, int] = Field(description="Features that the SVM takes from each view")
     graphs: dict[Text, Graph] = Field(min_length=1, description="By the name of their member")
-    credit: str = Field("", description="Whose data the model was trained on")
-    notice: str = Field("", description="Shown to whoever flies the model")
+    credit: str = Field(default="", description="Whose data the model was trained on")
+    notice: str = Field(default="", description="Shown to whoever flies the model")
     sha256: dict[str, str] = Field(default_factory=dict, description="Of every other member")
 
     @model_validator(mode="after")

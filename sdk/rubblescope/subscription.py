@@ -3,6 +3,7 @@
 import logging
 import queue
 import secrets
+import weakref
 from collections import OrderedDict
 from contextlib import suppress
 
@@ -20,39 +21,36 @@ RESUME_S = 3600
 
 
 class Subscription:
-    """An iterator of alerts, and a context manager that closes it. Made by `subscribe`."""
+    """An iterator of alerts, from `subscribe`. It closes with a `with` block, or when dropped."""
 
     def __init__(self, broker: str, vehicle: str | None, timeout_s: float | None) -> None:
         self.address = BrokerAddress.parse(broker)
-        self._topic = alerts_topic(vehicle)
         self._timeout_s = timeout_s
-        self._alerts: queue.SimpleQueue[Alert | None] = queue.SimpleQueue()
-        self._granted: queue.SimpleQueue[bool] = queue.SimpleQueue()
-        self._seen: OrderedDict[tuple[str, str, int], None] = OrderedDict()
-        client_id = f"listener-{secrets.token_hex(6)}"
-        self._client = connect(self.address, client_id, self._prepare, RESUME_S)
-        self._client.on_connect = lambda *_: self._client.subscribe(self._topic, qos=1)
-        self._client.subscribe(self._topic, qos=1)
+        self._inbox = inbox = _Inbox(self.address, alerts_topic(vehicle))
+        client = connect(self.address, f"listener-{secrets.token_hex(6)}", inbox.prepare, RESUME_S)
+        self._disconnect = weakref.finalize(self, disconnect, client)
+        client.on_connect = inbox.subscribe
+        inbox.subscribe(client)
         with suppress(queue.Empty):
-            if self._granted.get(timeout=ANSWER_TIMEOUT_S):
+            if inbox.granted.get(timeout=ANSWER_TIMEOUT_S):
                 return
         self.close()
-        raise BrokerError(f"broker {self.address} did not grant a subscription to {self._topic}")
+        raise BrokerError(f"broker {self.address} did not grant a subscription to {inbox.topic}")
 
     def __iter__(self) -> "Subscription":
         return self
 
     def __next__(self) -> Alert:
         with suppress(queue.Empty):
-            if alert := self._alerts.get(timeout=self._timeout_s):
+            if alert := self._inbox.alerts.get(timeout=self._timeout_s):
                 return alert
-            self._alerts.put(None)  # once closed, always closed
+            self._inbox.alerts.put(None)  # once closed, always closed
         raise StopIteration
 
     def close(self) -> None:
         """Disconnect, from any thread. Iteration ends after the alerts already received."""
-        disconnect(self._client)
-        self._alerts.put(None)
+        self._disconnect()
+        self._inbox.alerts.put(None)
 
     def __enter__(self) -> "Subscription":
         return self
@@ -60,18 +58,29 @@ class Subscription:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _prepare(self, client: Client) -> None:
+
+class _Inbox:
+    """What paho's thread holds on to. It does not keep the `Subscription` alive."""
+
+    def __init__(self, address: BrokerAddress, topic: str) -> None:
+        self.address, self.topic = address, topic
+        self.alerts: queue.SimpleQueue[Alert | None] = queue.SimpleQueue()
+        self.granted: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._seen: OrderedDict[tuple[str, str, int], None] = OrderedDict()
+
+    def prepare(self, client: Client) -> None:
         client.on_message = lambda _client, _data, message: self._receive(message)
-        client.on_subscribe = lambda _client, _data, _mid, reasons, _properties: self._granted.put(
+        client.on_subscribe = lambda _client, _data, _mid, reasons, _properties: self.granted.put(
             not reasons[0].is_failure
         )
-        client.on_disconnect = lambda *_: logger.warning(
-            "Lost broker %s; reconnecting", self.address
-        )
+        client.on_disconnect = lambda *_: logger.warning("Lost broker %s; retrying", self.address)
+
+    def subscribe(self, client: Client, *_: object) -> None:
+        client.subscribe(self.topic, qos=1)
 
     def _receive(self, message: MQTTMessage) -> None:
         try:
-            alert = Alert.from_geojson(message.payload)
+            alert = Alert.from_geojson(bytes(message.payload))
             if message.topic != alerts_topic(alert.vehicle):
                 raise ValueError(f"it claims to be from vehicle {alert.vehicle}")
         except ValueError as error:
@@ -82,7 +91,7 @@ class Subscription:
             self._seen[identity] = None
             if len(self._seen) > REMEMBERED_ALERTS:
                 self._seen.popitem(last=False)
-            self._alerts.put(alert)
+            self.alerts.put(alert)
 
 
 def subscribe(

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from rubblescope import JournalError, UsageError, subscribe
+from rubblescope import BrokerError, Journal, JournalError, UsageError, subscribe
 from rubblescope_edge import Fix, Frame, Pipeline, Summary, flush
 from rubblescope_sim import save_geotagged
 from support.pictures import BLUE, GREEN, RED, plain, write, write_video
@@ -80,3 +80,25 @@ def test_flush_reaches_a_base_that_missed_the_flight(colours, broker):
         assert [alert.vehicle for alert in alerts] == ["a", "b"]
     with pytest.raises(JournalError, match="no journal of vehicle c"):
         flush(broker.url, "c")
+
+
+def test_flush_passes_over_a_journal_in_use_and_a_failed_flush_queues_nothing(colours, broker):
+    with Pipeline(colours, broker=broker.url, vehicle="b") as landed:
+        landed.process(Frame(plain(RED)))
+    with Pipeline(colours, vehicle="a"):
+        flying, flushed = flush(broker.url)
+    assert "in use" in flying.error
+    assert flushed.sent == 1
+    broker.stop()
+    with pytest.raises(BrokerError, match="cannot reach"):
+        flush(broker.url)
+    with Journal(landed.journal.path) as journal:
+        assert journal.count_unsent() == 0
+
+
+def test_an_alert_says_whether_its_time_is_that_of_capture(colours):
+    taken = datetime.fromisoformat("2026-02-06T04:17:00+03:00")
+    with Pipeline(colours) as pipeline:
+        [known], [unknown] = (pipeline.process(Frame(plain(RED), time=t)) for t in (taken, None))
+    assert (known.time.isoformat(), known.timed_by) == ("2026-02-06T01:17:00+00:00", "capture")
+    assert unknown.timed_by == "processing"

@@ -1,4 +1,5 @@
 import signal
+import time
 from itertools import islice
 
 import pytest
@@ -83,3 +84,18 @@ def test_a_refused_alert_is_kept_and_reported(journal, stopped_broker, tmp_path,
     start(journal, stopped_broker).close()
     assert journal.count_unsent() == 1
     assert "refuses alerts (Not authorized)" in caplog.text
+
+
+def test_a_slow_connection_and_an_unforeseen_error_cost_no_alert(journal, broker, monkeypatch):
+    connect, attempts = publisher.connect, []
+
+    def slowly(*arguments):
+        attempts.append(arguments)
+        if len(attempts) == 1:
+            raise KeyError("unforeseen")
+        time.sleep(publisher.PATIENCE_S)
+        return connect(*arguments)
+
+    monkeypatch.setattr(publisher, "connect", slowly)
+    start(journal, broker).close()
+    assert journal.count_unsent() == 0

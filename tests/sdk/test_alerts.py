@@ -42,6 +42,7 @@ def test_the_largest_alert_that_a_vehicle_makes_is_within_a_kilobyte():
         label='"' * 96,
         source="\\" * 96,
         confidence=0.1234,
+        timed_by="processing",
         time="2026-02-06T01:17:00.123456Z",
         lat=-89.1234567,
         lon=-179.1234567,

@@ -1,3 +1,5 @@
+import struct
+
 import cv2
 import numpy as np
 import pytest
@@ -45,6 +47,14 @@ def test_exif_orientation_is_honoured(tmp_path, orientation, suffix):
 def test_every_kind_of_pixel_becomes_bgr(tmp_path, pixels, expected, name):
     read = read_image(write(tmp_path / name, pixels))
     assert (read.dtype, tuple(read[0, 0])) == (np.uint8, expected)
+
+
+def test_odd_exif_tags_do_not_cost_the_picture(tmp_path):
+    entries = [(274, 3, 1, b"\6\0\0\0"), (282, 2, 3, b"72\0\0")]  # a resolution given as text
+    tags = b"II*\0\10\0\0\0\2\0" + b"".join(struct.pack("<HHI4s", *e) for e in entries) + bytes(4)
+    for content, shape in ((tags, (9, 6, 3)), (bytes(40), (6, 9, 3))):
+        Image.fromarray(UPRIGHT).save(tmp_path / "a.jpg", exif=b"Exif\0\0" + content, dpi=(72, 72))
+        assert read_image(tmp_path / "a.jpg").shape == shape
 
 
 JPEG = cv2.imencode(".jpg", cv2.resize(UPRIGHT, (300, 200)))[1].tobytes()

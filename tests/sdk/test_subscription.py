@@ -38,3 +38,9 @@ def test_closing_from_another_thread_ends_the_loop(broker):
     alerts = subscribe(broker.url)
     threading.Timer(0.1, alerts.close).start()
     assert list(alerts) == list(alerts) == []
+
+
+def test_a_loop_without_a_with_block_leaves_no_thread_behind(broker):
+    before = set(threading.enumerate())
+    assert list(subscribe(broker.url, timeout_s=0.1)) == []
+    assert set(threading.enumerate()) <= before

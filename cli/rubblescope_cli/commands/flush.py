@@ -22,6 +22,8 @@ def flush(
     for result in results:
         if as_json:
             output.json_line(asdict(result))
+        elif result.error:
+            output.note(f"Skipped {result.vehicle}: {result.error}")
         else:
             output.line(f"{result.vehicle}: {result.sent} sent, {result.unsent} unsent")
-    raise typer.Exit(1 if any(result.unsent for result in results) else 0)
+    raise typer.Exit(1 if any(result.unsent or result.error for result in results) else 0)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from rubblescope.errors import ImageError
+from rubblescope.errors import ImageError, UsageError
 from rubblescope.images import find_photos, is_image
 from rubblescope_edge.frames import Frame, Unreadable
 from rubblescope_edge.sources.photos import read_photos
@@ -13,6 +13,8 @@ from rubblescope_edge.sources.video import open_video, read_video
 
 def open_source(source: str | os.PathLike[str]) -> Iterator[Frame | Unreadable]:
     """The frames of a photo folder, a photo or a video file. One with none fails at once."""
+    if not os.fspath(source):  # as a path, this would be the working folder
+        raise UsageError("the source is an empty name")
     path = Path(source)
     if path.is_dir():
         return read_photos(find_photos(path), path)

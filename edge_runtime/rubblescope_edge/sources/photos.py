@@ -1,7 +1,6 @@
 """Still photos with EXIF positions."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timezone
 from pathlib import Path
 
 from rubblescope.errors import ImageError
@@ -20,4 +19,4 @@ def read_photos(paths: Iterable[Path], root: Path) -> Iterator[Frame | Unreadabl
             continue
         fix, time = read_exif(path)
         name = path.relative_to(root).as_posix()
-        yield Frame(pixels, fix, time or datetime.now(timezone.utc), name)
+        yield Frame(pixels, fix, time, name)

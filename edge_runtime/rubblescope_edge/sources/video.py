@@ -48,12 +48,13 @@ def open_video(path: Path) -> cv2.VideoCapture:
 
 
 def read_video(capture: cv2.VideoCapture, path: Path) -> Iterator[Frame | Unreadable]:
-    """Every frame that decodes, then an `Unreadable` if many did not."""
+    """Every frame that decodes, then an `Unreadable` if others did not."""
     stated = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
-    decoded = failed = 0
+    decoded = failed = damaged = 0
     try:
         while failed < _MAX_FAILED_READS:
             ok, pixels = capture.read()
+            damaged += failed if ok else 0
             failed = 0 if ok else failed + 1
             if ok:
                 decoded += 1
@@ -62,5 +63,7 @@ def read_video(capture: cv2.VideoCapture, path: Path) -> Iterator[Frame | Unread
                 yield Frame(np.asarray(pixels, np.uint8), name=name, video_time_s=time_s)
     finally:
         capture.release()
-    if decoded < max(1, stated * _COMPLETE_SHARE):
-        yield Unreadable(f"part of {path}: only {decoded} of {max(stated, 1)} frames decode")
+    if damaged or decoded < max(1, stated * _COMPLETE_SHARE):
+        yield Unreadable(
+            f"part of {path}: only {decoded} of {max(stated, decoded + damaged, 1)} frames decode"
+        )
