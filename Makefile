@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint bench starter
+.PHONY: demo test lint bench starter demo-model
 
 demo: .venv-demo/installed
 	@.venv-demo/bin/rubblescope demo
@@ -20,6 +20,9 @@ bench: .venv-bench/installed
 starter: .venv/installed
 	PATH="$(CURDIR)/.venv/bin:$$PATH" recipes/starter.sh
 
+demo-model: .venv/installed
+	.venv/bin/python recipes/demo.py
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --editable '.[dev]'
@@ -30,8 +33,9 @@ starter: .venv/installed
 	.venv-demo/bin/pip install --quiet --editable '.[station]'
 	@touch $@
 
-# Ultralytics is AGPL and brings an OpenCV of its own, so it gets an environment of its own.
+# Ultralytics is AGPL and overwrites our OpenCV, so it gets its own environment, with ours put back.
 .venv-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	.venv-bench/bin/pip install --quiet --force-reinstall --no-deps opencv-python-headless
 	@touch $@

@@ -28,7 +28,7 @@ def house_plots(canvas: Canvas) -> Points:
     """The centres of the houses: a row on each side of the street."""
     easts = np.arange(8, canvas.width_m, 16)
     plots = np.array([(e, canvas.height_m / 2 + side * 12) for side in (-1, 1) for e in easts])
-    return plots + canvas.random.uniform(-1, 1, plots.shape)
+    return np.asarray(plots + canvas.random.uniform(-1, 1, plots.shape))
 
 
 def draw_drive(canvas: Canvas, centre: Points) -> None:

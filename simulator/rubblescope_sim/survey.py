@@ -8,8 +8,6 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from rubblescope.images import Pixels
-from rubblescope.tiling import Box
-from rubblescope_sim.canvas import PX_PER_M
 from rubblescope_sim.town import BLOCK_HEIGHT_M, BLOCK_WIDTH_M, Town
 
 # The town's north-west corner is in the open Atlantic, so that no alert points at anyone's home.
@@ -30,7 +28,6 @@ class Photo:
 def fly_survey(town: Town, folder: Path) -> list[Photo]:
     """Write the photos of a flight that goes back and forth along the rows."""
     folder.mkdir(parents=True, exist_ok=True)
-    width, height = BLOCK_WIDTH_M * PX_PER_M, BLOCK_HEIGHT_M * PX_PER_M
     photos: list[Photo] = []
     for row in range(town.rows):
         for column in sorted(range(town.columns), reverse=row % 2 == 1):
@@ -38,8 +35,7 @@ def fly_survey(town: Town, folder: Path) -> list[Photo]:
             lat = ORIGIN_LAT - math.degrees(south_m / EARTH_RADIUS_M)
             lon = ORIGIN_LON + math.degrees(east_m / (EARTH_RADIUS_M * math.cos(math.radians(lat))))
             path = folder / f"synthetic_{len(photos) + 1:03d}.jpg"
-            view = Box(column * width, row * height, (column + 1) * width, (row + 1) * height)
-            save_geotagged(view.cut(town.pixels), path, lat, lon)
+            save_geotagged(town.block(column, row), path, lat, lon)
             photos.append(Photo(path, lat, lon, town.damage.get((column, row))))
     return photos
 

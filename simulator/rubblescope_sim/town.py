@@ -22,6 +22,10 @@ class Town:
     damage: dict[tuple[int, int], str]
     """The kind of damage in each damaged (column, row)."""
 
+    def block(self, column: int, row: int) -> Pixels:
+        """The picture of one block."""
+        return np.hsplit(np.vsplit(self.pixels, self.rows)[row], self.columns)[column]
+
 
 def draw_town(seed: int = 0, columns: int = 4, rows: int = 3) -> Town:
     """A town in which each kind of damage has struck one block."""

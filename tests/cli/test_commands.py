@@ -150,6 +150,7 @@ def test_the_demo_finds_the_drawn_damage_without_torch():
         "flooded_areas",
     ]
     assert {alert["incident"] for alert in alerts} == {"synthetic"}
+    assert "demo model" in done.stderr
     assert "found 3 of 3 drawn damage sites, with 0 wrong alerts" in done.stderr
 
 

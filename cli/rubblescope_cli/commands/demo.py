@@ -10,7 +10,7 @@ import typer
 from rubblescope import Classifier, subscribe
 from rubblescope_cli import options, output
 from rubblescope_edge import Pipeline
-from rubblescope_sim import draw_town, fly_survey
+from rubblescope_sim import DEMO_BUNDLE, draw_town, fly_survey
 
 _DELIVERY_TIMEOUT_S = 10
 
@@ -19,6 +19,9 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Draws another town.")] = 0,
     photos: Annotated[
         Path | None, typer.Option(help="Keep the flight's photos in this folder.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="A bundle.", show_default="the demo model")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -34,7 +37,7 @@ def demo(
         folder = photos or Path(scratch, "photos")
         survey = fly_survey(draw_town(seed), folder)
         with Pipeline(
-            Classifier.load(),
+            Classifier.load(model or DEMO_BUNDLE),
             broker=broker,
             vehicle="demo",
             incident="synthetic",
@@ -51,4 +54,4 @@ def demo(
         f"{len(survey)} synthetic photos: found {right} of {len(drawn)} drawn damage sites, with "
         f"{output.counted(len(received) - right, 'wrong alert')}"
     )
-    raise typer.Exit(0 if len(received) == pipeline.summary.alerts else 1)
+    raise typer.Exit(0 if 0 < len(received) == pipeline.summary.alerts else 1)
