@@ -1,6 +1,5 @@
 """Finds the command, runs it, and turns errors into a line and an exit status."""
 
-import os
 import signal
 import sys
 from importlib import import_module
@@ -20,7 +19,6 @@ def main() -> None:
     called = sys.argv[1] if len(sys.argv) > 1 else ""
     output.set_up()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # our own message names the file
     try:
         build_app((called,) if called in COMMANDS else COMMANDS)(prog_name="rubblescope")
     except UsageError as error:

@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 
-import cv2
 from PIL import Image
 
 from rubblescope import Alert
@@ -25,7 +24,6 @@ def set_up() -> None:
     logging.basicConfig(level=logging.INFO, handlers=[_NoteHandler()], force=True)
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     warnings.filterwarnings("ignore", module="PIL")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
 
