@@ -7,6 +7,10 @@ import pytest
 
 from rubblescope.backends.onnx_runtime import OnnxRuntimeBackend
 from rubblescope_export.probes import draw_candidates
+from rubblescope_export.quantization.cpu_rewrites import (
+    average_by_convolution,
+    feed_pixels_directly,
+)
 from rubblescope_export.quantization.equalization import equalize
 from rubblescope_export.quantization.network_graph import NetworkGraph, groups_of
 from rubblescope_export.quantization.rounding import round_weight
@@ -23,6 +27,20 @@ def test_equalizing_changes_the_weights_and_not_the_answers(tiny_bundle):
     assert equalized != original
     before, after = (OnnxRuntimeBackend(graph, 1).run(IMAGES) for graph in (original, equalized))
     np.testing.assert_allclose(after, before, atol=1e-4)
+
+
+def test_the_cpu_rewrites_change_only_the_tint_of_the_padding(tiny_bundle):
+    original = tiny_bundle("auto").read("fp32.onnx")
+    network = NetworkGraph(onnx.load_from_string(original))
+    average_by_convolution(network, sample_activations(network, [IMAGES]))
+    pooled = network.model.SerializeToString()
+    feed_pixels_directly(network)
+    graphs = (original, pooled, network.model.SerializeToString())
+    before, after_pooling, after_both = (OnnxRuntimeBackend(g, 1).run(IMAGES) for g in graphs)
+    assert "AveragePool" not in {node.op_type for node in network.nodes}
+    assert network.nodes[0].input[0] == "raw"
+    np.testing.assert_allclose(after_pooling, before, atol=1e-4)
+    np.testing.assert_allclose(after_both, before, atol=0.03)
 
 
 def test_rounding_with_feedback_beats_rounding_to_nearest():
@@ -45,7 +63,11 @@ def test_the_network_really_runs_in_integers(tiny_bundle, tmp_path, views):
     onnxruntime.InferenceSession(tiny_bundle(views).read("int8-cpu.onnx"), options)
     ran = Counter(node.op_type for node in onnx.load(tmp_path / "optimized.onnx").graph.node)
     network = NetworkGraph(onnx.load_from_string(tiny_bundle(views).read("fp32.onnx")))
-    assert ran["QLinearConv"] == sum(node.op_type == "Conv" for node in network.nodes) > 40
+    assert (
+        ran["QLinearConv"]
+        == sum(node.op_type in ("Conv", "AveragePool") for node in network.nodes)
+        > 40
+    )
 
 
 def test_no_sum_can_saturate_on_x86_without_vnni(tiny_bundle):

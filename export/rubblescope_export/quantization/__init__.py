@@ -8,6 +8,10 @@ from collections.abc import Sequence
 import onnx
 
 from rubblescope.images import Pixels
+from rubblescope_export.quantization.cpu_rewrites import (
+    average_by_convolution,
+    feed_pixels_directly,
+)
 from rubblescope_export.quantization.equalization import equalize
 from rubblescope_export.quantization.network_graph import NetworkGraph
 from rubblescope_export.quantization.qdq import insert_qdq
@@ -19,6 +23,10 @@ def quantize_for_cpu(fp32: onnx.ModelProto, calibration: Sequence[Pixels]) -> on
     model = onnx.ModelProto()
     model.CopyFrom(fp32)
     network = NetworkGraph(model)
-    equalize(network, sample_activations(network, calibration))
+    samples = sample_activations(network, calibration)
+    equalize(network, samples)
+    average_by_convolution(network, samples)
+    feed_pixels_directly(network)
+    network = NetworkGraph(model)
     insert_qdq(network, sample_activations(network, calibration))
     return model

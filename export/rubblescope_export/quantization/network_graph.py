@@ -20,6 +20,11 @@ class NetworkGraph:
     def __init__(self, model: onnx.ModelProto) -> None:
         self.model = model
         self._weights = {tensor.name: tensor for tensor in model.graph.initializer}
+        self._constants = {
+            node.output[0]: node.attribute[0].t
+            for node in model.graph.node
+            if node.op_type == "Constant"
+        }
         self.readers: defaultdict[str, list[NodeProto]] = defaultdict(list)
         for node in model.graph.node:
             for name in node.input:
@@ -45,7 +50,9 @@ class NetworkGraph:
 
     def weight(self, name: str) -> Floats:
         """A weight's or bias's values."""
-        return numpy_helper.to_array(self._weights[name])
+        return numpy_helper.to_array(
+            (self._weights if name in self._weights else self._constants)[name]
+        )
 
     def set_weight(self, name: str, values: Floats) -> None:
         """Replace a weight's or bias's values, for every view that shares it."""

@@ -19,10 +19,15 @@ def insert_qdq(network: NetworkGraph, samples: dict[str, Activation]) -> None:
     graph = network.model.graph
     for node in graph.node:
         writer.add(node)
-    read = {name for node in writer.nodes for name in node.input}
+    read = {output.name for output in graph.output}
+    nodes: list[NodeProto] = []
+    for node in reversed(writer.nodes):  # what the rewrites have cut off is dropped
+        if not read.isdisjoint(node.output):
+            nodes.insert(0, node)
+            read.update(node.input)
     kept = [tensor for tensor in graph.initializer if tensor.name in read]
     kept += [numpy_helper.from_array(array, name) for name, array in writer.constants.items()]
-    rewritten = helper.make_graph(writer.nodes, graph.name, graph.input, graph.output, kept)
+    rewritten = helper.make_graph(nodes, graph.name, graph.input, graph.output, kept)
     graph.CopyFrom(rewritten)
 
 
@@ -33,9 +38,15 @@ class _Writer:
         self._network, self._samples = network, samples
         self._integer_nodes = {node.name for node in network.nodes}
         self._grids = {name: activation_grid(sample.patches) for name, sample in samples.items()}
+        self._steps = {name: scale for name, (scale, _) in self._grids.items()}
+        for name in samples:
+            if (source := network.writers[name]).op_type == "DequantizeLinear":  # integers already
+                self._steps[name] = np.float32(network.weight(source.input[1]))
+                del self._grids[name]
         for node in network.nodes:
             if node.op_type == "MaxPool":  # its integer kernel cannot rescale
                 self._grids[node.output[0]] = self._grids[node.input[0]]
+                self._steps[node.output[0]] = self._steps[node.input[0]]
 
     def add(self, node: NodeProto) -> None:
         if node.op_type == "Conv" and node.name in self._integer_nodes:
@@ -60,7 +71,7 @@ class _Writer:
         error = self.constants[f"{name}.q"] * scales[:, None, None, None] - weight
         shift = mean_shift(error, inputs.mean, groups, stride_of(conv))
         bias = sum(map(self._network.weight, biases), -shift)
-        bias_scales = scales * self._grids[source][0]
+        bias_scales = scales * self._steps[source]
         steps = np.rint(bias / bias_scales).clip(-_INT32_LIMIT, _INT32_LIMIT)
         self._store(f"{conv.name}.bias", steps.astype(np.int32), bias_scales)
         return [self._dequantized(stored, conv) for stored in (name, f"{conv.name}.bias")]
