@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch.optim.swa_utils import update_bn
 
 from rubblescope.images import Pixels
+from rubblescope.resize import resize
 from rubblescope_trainer.augmentation import crop, degrade, jitter_colours, random_crops
 from rubblescope_trainer.drawing import draw_weights
 from rubblescope_trainer.networks import Network
@@ -26,8 +27,6 @@ HEAD_RATE = 2e-3
 WEIGHT_DECAY = 0.05
 WARMUP_SHARE = 0.05
 LABEL_SMOOTHING = 0.1
-# Crops are drawn a little smaller than the input, so things appear at the size they will in flight.
-CROP_SCALE = 7 / 8
 MIN_STEPS_PER_EPOCH = 4
 SETTLING_BATCHES = (32, 32)
 
@@ -95,9 +94,9 @@ class Fitter:
             .view(SETTLING_BATCHES)
             .numpy()
         )
-        batches = (
-            self.normalization(to_planes(self._on_device(self.data.pixels[rows]))) for rows in drawn
-        )
+        size = self.recipe.input_size
+        whole = (np.stack([resize(self.data.pixels[row], size) for row in rows]) for rows in drawn)
+        batches = (self.normalization(to_planes(self._on_device(batch))) for batch in whole)
         trained = nn.Sequential(self.network.body, self.network.embedding)
         for module in trained.modules():  # update_bn switches on training, which would drop paths
             if isinstance(module, DropPath):
@@ -127,7 +126,7 @@ class Fitter:
     def _loss(self, rows: NDArray[np.int64]) -> Tensor:
         crops = random_crops(len(rows)).to(self.device)
         planes = to_planes(self._on_device(degrade(self.data.pixels[rows])))
-        planes = jitter_colours(crop(planes, crops, round(self.recipe.input_size * CROP_SCALE)))
+        planes = jitter_colours(crop(planes, crops, self.recipe.crop_size))
         images = self.normalization(planes.contiguous(memory_format=torch.channels_last))
         with torch.autocast(self.device.type, torch.float16, enabled=self.mixed_precision):
             feature_map = self.network.feature_map(images)

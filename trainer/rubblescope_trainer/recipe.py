@@ -26,6 +26,14 @@ class Recipe(BaseModel):
         return self.init == "pretrained"
 
     @property
+    def crop_size(self) -> int:
+        """Training crops are 7/8 of a large input, so that things appear at their size in flight.
+
+        Under 224 px, the lost detail costs more than that gains.
+        """
+        return min(self.input_size, max(224, self.input_size * 7 // 8))
+
+    @property
     def has_teacher(self) -> bool:
         """Whether the run distils."""
         return self.pretrained and self.distill

@@ -108,7 +108,8 @@ def _build_network(plan: Plan, download: bool) -> Network:
 
 
 def _training_set(plan: Plan, run: RunFolder, device: torch.device) -> TrainingSet:
-    samples, size = plan.split.train, plan.recipe.input_size
+    # A little larger than the crops that are taken from them, so that those stay sharp.
+    samples, size = plan.split.train, plan.recipe.crop_size * 8 // 7
     pixels = cached_array(
         run.cache / "pixels.bin",
         np.uint8,

@@ -35,7 +35,7 @@ class PoolAttention(nn.Module):
 
 
 class AttentionPoolMobileNeXt(Network):
-    """1.5M parameters, convolutional up to its last pooling."""
+    """1.54M parameters, convolutional up to its last pooling."""
 
     def __init__(self, class_count: int, pretrained: bool) -> None:
         trunk: nn.Module = timm.create_model(TRUNK, pretrained=pretrained, drop_path_rate=0.1)
