@@ -29,18 +29,26 @@ def test_equalizing_changes_the_weights_and_not_the_answers(tiny_bundle):
     np.testing.assert_allclose(after, before, atol=1e-4)
 
 
-def test_the_cpu_rewrites_change_only_the_tint_of_the_padding(tiny_bundle):
+def test_pooling_by_convolution_changes_no_answer(tiny_bundle):
     original = tiny_bundle("auto").read("fp32.onnx")
     network = NetworkGraph(onnx.load_from_string(original))
     average_by_convolution(network, sample_activations(network, [IMAGES]))
-    pooled = network.model.SerializeToString()
-    feed_pixels_directly(network)
-    graphs = (original, pooled, network.model.SerializeToString())
-    before, after_pooling, after_both = (OnnxRuntimeBackend(g, 1).run(IMAGES) for g in graphs)
+    graphs = (original, network.model.SerializeToString())
+    before, after = (OnnxRuntimeBackend(graph, 1).run(IMAGES) for graph in graphs)
     assert "AveragePool" not in {node.op_type for node in network.nodes}
+    np.testing.assert_allclose(after, before, atol=1e-4)
+
+
+def test_feeding_pixels_directly_changes_only_what_touches_the_padding(tiny_bundle):
+    network = NetworkGraph(onnx.load_from_string(tiny_bundle("auto").read("fp32.onnx")))
+    stem = network.result(network.nodes[0])
+    before = sample_activations(network, [IMAGES[5:6]])[stem].mean
+    feed_pixels_directly(network)
+    network = NetworkGraph(network.model)
+    after = sample_activations(network, [IMAGES[5:6]])[stem].mean
     assert network.nodes[0].input[0] == "raw"
-    np.testing.assert_allclose(after_pooling, before, atol=1e-4)
-    np.testing.assert_allclose(after_both, before, atol=0.03)
+    np.testing.assert_allclose(after[:, 1:, 1:], before[:, 1:, 1:], atol=1e-4)
+    assert np.abs(after - before).max() < 0.1 * before.max()
 
 
 def test_rounding_with_feedback_beats_rounding_to_nearest():
