@@ -21,7 +21,7 @@ def choose_alert_classes(classes: Sequence[str], alert_on: Sequence[str] | None)
     """The classes named in `alert_on`, else all whose name does not say "undamaged"."""
     listed = ", ".join(classes)
     if alert_on is not None:
-        chosen = {named_class(name, classes, "--alert-on") for name in alert_on}
+        chosen = {_named_class(name, classes, "--alert-on") for name in alert_on}
         if not chosen:
             raise UsageError(f"--alert-on names no class; the classes are {listed}")
         return [label for label in classes if label in chosen]
@@ -42,7 +42,7 @@ def choose_negatives_class(
     if not undamaged:
         raise UsageError("--negatives needs a class that does not alert")
     if name is not None:
-        return named_class(name, undamaged, "--negatives-class")
+        return _named_class(name, undamaged, "--negatives-class")
     if len(undamaged) > 1:
         raise UsageError(
             f"several classes are undamaged ({', '.join(undamaged)}); name the one that "
@@ -51,7 +51,7 @@ def choose_negatives_class(
     return undamaged[0]
 
 
-def named_class(name: str, classes: Sequence[str], flag: str) -> str:
+def _named_class(name: str, classes: Sequence[str], flag: str) -> str:
     """The class that the user typed after `flag`."""
     if (label := find_class(name.strip(), classes)) is None:
         raise UsageError(f"{flag} {name!r} is not one of: {', '.join(classes)}")

@@ -28,7 +28,7 @@ WEIGHT_DECAY = 0.05
 WARMUP_SHARE = 0.05
 LABEL_SMOOTHING = 0.1
 MIN_STEPS_PER_EPOCH = 4
-SETTLING_BATCHES = (32, 32)
+SETTLING_IMAGES, SETTLING_BATCH_SIZE = 1024, 32
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,8 @@ class Fitter:
         """Take the batch statistics anew from whole, undistorted images, as flight has them."""
         torch.manual_seed(self.recipe.seed)
         self.modules.eval()
-        drawn = (
-            torch.multinomial(self.weights, math.prod(SETTLING_BATCHES), True)
-            .view(SETTLING_BATCHES)
-            .numpy()
-        )
+        chosen = torch.multinomial(self.weights, SETTLING_IMAGES, True)
+        drawn = chosen.view(-1, SETTLING_BATCH_SIZE).numpy()
         size = self.recipe.input_size
         whole = (np.stack([resize(self.data.pixels[row], size) for row in rows]) for rows in drawn)
         batches = (self.normalization(to_planes(self._on_device(batch))) for batch in whole)

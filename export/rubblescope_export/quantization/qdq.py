@@ -37,16 +37,14 @@ class _Writer:
         self.constants: dict[str, NDArray[Any]] = {}
         self._network, self._samples = network, samples
         self._integer_nodes = {node.name for node in network.nodes}
-        self._grids = {name: activation_grid(sample.patches) for name, sample in samples.items()}
-        self._steps = {name: scale for name, (scale, _) in self._grids.items()}
-        for name in samples:
-            if (source := network.writers[name]).op_type == "DequantizeLinear":  # integers already
-                self._steps[name] = np.float32(network.weight(source.input[1]))
-                del self._grids[name]
+        self._grids = {
+            name: activation_grid(sample.patches)
+            for name, sample in samples.items()
+            if network.writers[name].op_type != "DequantizeLinear"  # integers already
+        }
         for node in network.nodes:
             if node.op_type == "MaxPool":  # its integer kernel cannot rescale
                 self._grids[node.output[0]] = self._grids[node.input[0]]
-                self._steps[node.output[0]] = self._steps[node.input[0]]
 
     def add(self, node: NodeProto) -> None:
         if node.op_type == "Conv" and node.name in self._integer_nodes:
@@ -71,10 +69,15 @@ class _Writer:
         error = self.constants[f"{name}.q"] * scales[:, None, None, None] - weight
         shift = mean_shift(error, inputs.mean, groups, stride_of(conv))
         bias = sum(map(self._network.weight, biases), -shift)
-        bias_scales = scales * self._steps[source]
+        bias_scales = scales * self._step_of(source)
         steps = np.rint(bias / bias_scales).clip(-_INT32_LIMIT, _INT32_LIMIT)
         self._store(f"{conv.name}.bias", steps.astype(np.int32), bias_scales)
         return [self._dequantized(stored, conv) for stored in (name, f"{conv.name}.bias")]
+
+    def _step_of(self, activation: str) -> np.float32:
+        if activation in self._grids:
+            return self._grids[activation][0]
+        return np.float32(self._network.weight(self._network.writers[activation].input[1]))
 
     def _store(self, name: str, steps: NDArray[Any], scales: Floats) -> None:
         zeros = np.zeros(len(scales), steps.dtype)
