@@ -9,7 +9,10 @@ from rubblescope.errors import (
     BundleError,
     ImageError,
     JournalError,
+    MissingExtraError,
     RubblescopeError,
+    TelemetryError,
+    TerrainError,
     UsageError,
 )
 from rubblescope.images import read_image
@@ -28,8 +31,11 @@ __all__ = [
     "ImageError",
     "Journal",
     "JournalError",
+    "MissingExtraError",
     "RubblescopeError",
     "Subscription",
+    "TelemetryError",
+    "TerrainError",
     "Tile",
     "UsageError",
     "read_image",

@@ -30,11 +30,14 @@ class Finding(BaseModel):
     model: Identifier = Field(description="SHA-256 of the bundle")
     lat: float | None = Field(default=None, ge=-90, le=90, description="WGS 84 degrees")
     lon: float | None = Field(default=None, ge=-180, le=180, description="WGS 84 degrees")
-    uncertainty_m: float | None = Field(default=None, ge=0, description="None where it is unknown")
+    uncertainty_m: float | None = Field(
+        default=None, ge=0, description="The radius that holds the damage 95 times in 100"
+    )
     located_by: Identifier | None = Field(
         default=None, description="What the position is derived from"
     )
     source: Text | None = Field(default=None, description="The photo or video frame that shows it")
+    test: bool = Field(default=False, description="Raised on the bench: send nobody")
 
     @model_validator(mode="after")
     def _check_position(self) -> "Finding":

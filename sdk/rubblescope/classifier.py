@@ -2,13 +2,12 @@
 
 import os
 
-import cv2
 import numpy as np
 
 from rubblescope.backends import BACKENDS, Probabilities
 from rubblescope.bundle import PROBE_INPUTS, Bundle, probe_outputs
-from rubblescope.errors import BackendError, BundleError, ImageError, UsageError
-from rubblescope.images import Pixels
+from rubblescope.errors import BackendError, BundleError, UsageError
+from rubblescope.images import Pixels, as_bgr
 from rubblescope.manifest import Precision
 from rubblescope.resize import resize
 from rubblescope.results import Classification, Tile, alert_label
@@ -58,15 +57,15 @@ class Classifier:
 
         With `tiles`, each tile of a grid is scored too. The other fields stay the whole frame's.
         """
-        frame = _as_bgr(frame)
+        frame = as_bgr(frame)
         size = self.bundle.manifest.input_size
         scored: list[Tile] = []
         if tiles:
             boxes = tile_grid(frame.shape[1], frame.shape[0])
             crops = np.stack([resize(box.cut(frame), size) for box in boxes])
-            for box, part in zip(boxes, self._scores(crops), strict=True):
+            for box, part in zip(boxes, self.scores(crops), strict=True):
                 scored.append(Tile(box, part, alert_label(part, self.thresholds) is not None))
-        [scores] = self._scores(resize(frame, size)[np.newaxis])
+        [scores] = self.scores(resize(frame, size)[np.newaxis])
         label = max(scores, key=scores.__getitem__)
         damage = alert_label(scores, self.thresholds)
         return Classification(
@@ -77,7 +76,8 @@ class Classifier:
         """The graph alone: resized (N, size, size, 3) BGR pixels to (N, classes) probabilities."""
         return self._backend.run(np.ascontiguousarray(batch))
 
-    def _scores(self, batch: Pixels) -> list[dict[str, float]]:
+    def scores(self, batch: Pixels) -> list[dict[str, float]]:
+        """As `probabilities`, by class name."""
         rows = self.probabilities(batch).tolist()
         return [dict(zip(self.classes, row, strict=True)) for row in rows]
 
@@ -102,19 +102,3 @@ def _choose_graph(bundle: Bundle, backend: str, precision: Precision | None) -> 
     raise BundleError(
         f"{bundle.path} has no {precision or 'default'} graph for {backend}; it has {offered}"
     )
-
-
-def _as_bgr(frame: object) -> Pixels:
-    if not isinstance(frame, np.ndarray):
-        raise ImageError(f"a frame must be a NumPy array, not {type(frame).__name__}")
-    channels = frame.shape[2] if frame.ndim == 3 else 1
-    if frame.dtype != np.uint8 or frame.ndim not in (2, 3) or channels not in (1, 3, 4):
-        raise ImageError(
-            f"a frame must be uint8 of shape (height, width, 3), not {frame.dtype} {frame.shape}"
-        )
-    if frame.size == 0:
-        raise ImageError(f"the frame is empty: its shape is {frame.shape}")
-    if channels == 3:
-        return frame
-    conversion = cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR
-    return np.asarray(cv2.cvtColor(frame, conversion), np.uint8)

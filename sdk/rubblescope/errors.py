@@ -27,8 +27,23 @@ class JournalError(RubblescopeError):
     """The alert journal cannot be read or written."""
 
 
+class TelemetryError(RubblescopeError):
+    """A telemetry log or link cannot be used."""
+
+
+class TerrainError(RubblescopeError):
+    """A terrain model cannot be used."""
+
+
 class BrokerError(RubblescopeError):
     """The MQTT broker cannot be reached, or refuses us."""
+
+
+class MissingExtraError(RubblescopeError):
+    """An optional part is not installed."""
+
+    def __init__(self, job: str, package: str | None, extra: str) -> None:
+        super().__init__(f"{job} needs {package}: pip install 'rubblescope[{extra}]'")
 
 
 def cause_of(error: Exception) -> str:

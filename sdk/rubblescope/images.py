@@ -56,7 +56,7 @@ def is_stray(name: str) -> bool:
 
 def list_images(folder: Path) -> list[Path]:
     """Every picture below `folder`. Other files, such as raw photos or videos, are logged."""
-    files = _list_files(folder)
+    files = list_files(folder)
     if others := [path.name for path in files if not _may_hold_pictures(path)]:
         names = ", ".join(others[:_NAMED_IN_WARNING]) + ", …" * (len(others) > _NAMED_IN_WARNING)
         logger.warning("Not JPEG, PNG, TIFF, BMP or WebP, so not read (%d): %s", len(others), names)
@@ -103,6 +103,23 @@ def read_image(path: str | os.PathLike[str]) -> Pixels:
     return np.asarray(pixels, np.uint8)
 
 
+def as_bgr(frame: object) -> Pixels:
+    """A caller's uint8 array, whether BGR, BGRA or grey, as BGR."""
+    if not isinstance(frame, np.ndarray):
+        raise ImageError(f"a frame must be a NumPy array, not {type(frame).__name__}")
+    channels = frame.shape[2] if frame.ndim == 3 else 1
+    if frame.dtype != np.uint8 or frame.ndim not in (2, 3) or channels not in (1, 3, 4):
+        raise ImageError(
+            f"a frame must be uint8 of shape (height, width, 3), not {frame.dtype} {frame.shape}"
+        )
+    if frame.size == 0:
+        raise ImageError(f"the frame is empty: its shape is {frame.shape}")
+    if channels == 3:
+        return frame
+    conversion = cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR
+    return np.asarray(cv2.cvtColor(frame, conversion), np.uint8)
+
+
 def _upright(image: Image.Image) -> Image.Image:
     """Pillow's `exif_transpose` also rewrites the tags, and so fails on a photo with an odd one."""
     image.load()  # a TIFF turns itself here, and drops its tag
@@ -112,7 +129,7 @@ def _upright(image: Image.Image) -> Image.Image:
     return image if turn is None else image.transpose(turn)
 
 
-def _list_files(folder: Path) -> list[Path]:
+def list_files(folder: Path) -> list[Path]:
     """Every file below `folder` but the strays, in natural order: 2.jpg before 10.jpg.
 
     A folder that cannot be entered is listed itself, so that reading it names the cause.

@@ -18,6 +18,11 @@ class Box(NamedTuple):
         """This part of the picture, without a copy."""
         return pixels[self.top : self.bottom, self.left : self.right]
 
+    def overlaps(self, other: "Box") -> bool:
+        """Whether they share a pixel."""
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
 
 MAX_TILES_ALONG = 64
 

@@ -13,5 +13,10 @@ def status_topic(vehicle: str) -> str:
     return _topic(vehicle, "status")
 
 
+def health_topic(vehicle: str) -> str:
+    """Where `vehicle` keeps the retained state of its camera and telemetry."""
+    return _topic(vehicle, "health")
+
+
 def _topic(vehicle: str | None, leaf: str) -> str:
     return f"rubblescope/{'+' if vehicle is None else check_identifier(vehicle, 'vehicle')}/{leaf}"

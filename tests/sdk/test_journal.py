@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rubblescope import Journal, JournalError
-from support.alerts import finding
+from rubblescope.coverage import Cell
+from support.alerts import alert, finding
 
 
 @settings(max_examples=25)
@@ -61,7 +62,7 @@ def test_two_runs_cannot_share_a_journal(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "cause"),
-    [("PRAGMA user_version = 2", "format is 2"), ("PRAGMA application_id = 7", "another program")],
+    [("PRAGMA user_version = 3", "format is 3"), ("PRAGMA application_id = 7", "another program")],
 )
 def test_a_database_that_is_not_ours_to_write_is_refused(tmp_path, statement, cause):
     Journal(tmp_path / "j").close()
@@ -76,3 +77,35 @@ def test_a_damaged_file_is_refused_and_left_as_it_is(tmp_path):
     with pytest.raises(JournalError, match="not a database"):
         Journal(tmp_path / "j")
     assert (tmp_path / "j").read_text() == "not a database" * 99
+
+
+def test_a_site_keeps_its_last_alert_and_its_best_picture(tmp_path):
+    with Journal(tmp_path / "j") as journal:
+        journal.append(finding(), 15, b"first")
+        journal.append(finding(site="other", incident="last-week"))
+        update = journal.append(finding(event="update"), 16)
+        assert journal.picture(update.site) == b"first"
+        journal.revise_site(update.site, 17, b"better")
+        journal.add_coverage("drill", [Cell(1, 2), Cell(1, 2)])
+    with Journal(tmp_path / "j") as journal:
+        assert journal.incidents() == ["drill", "last-week"]
+        assert journal.sites("drill") == [(update, 17)]
+        assert (journal.picture(update.site), journal.picture("other")) == (b"better", None)
+        assert (journal.coverage("drill"), journal.coverage("last-week")) == ([(1, 2)], [])
+
+
+def test_a_journal_of_format_1_opens_whole(tmp_path):
+    old = alert().to_geojson().replace(',"test":false', "")
+    with closing(sqlite3.connect(tmp_path / "j")) as database:
+        database.executescript(f"""
+            PRAGMA application_id = 1381198446; PRAGMA user_version = 1;
+            CREATE TABLE journal (id TEXT NOT NULL); INSERT INTO journal VALUES ('j1');
+            CREATE TABLE alerts (
+                seq INTEGER PRIMARY KEY, payload TEXT NOT NULL, sent INTEGER NOT NULL DEFAULT 0
+            );
+            INSERT INTO alerts VALUES (1, '{old}', 0);
+        """)
+    with Journal(tmp_path / "j") as journal:
+        assert (list(journal.alerts()), journal.count_unsent()) == ([alert()], 1)
+        assert journal.sites("drill") == [(alert(), 0)]
+        assert journal.append(finding()).seq == 2
