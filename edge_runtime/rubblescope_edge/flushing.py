@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rubblescope.broker import BrokerAddress, connect, disconnect
-from rubblescope.errors import JournalError, RubblescopeError
+from rubblescope.errors import RubblescopeError
 from rubblescope.journal import Journal
 from rubblescope_edge.publisher import Publisher
-from rubblescope_edge.state import JOURNAL_SUFFIX, journal_path, state_folder
+from rubblescope_edge.state import find_journals, journal_path
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,7 @@ def flush(
     What a broker has acknowledged goes again, because nobody may have been listening.
     """
     address = BrokerAddress.parse(broker)
-    folder = state_folder(state_dir)
-    found = sorted(folder.glob(f"[!.]*{JOURNAL_SUFFIX}"))
-    if vehicle is not None:
-        found = [path for path in found if path == journal_path(folder, vehicle)]
-    if not found:
-        raise JournalError(
-            f"{folder} holds no journal{f' of vehicle {vehicle}' if vehicle else ''}"
-        )
+    found = find_journals(state_dir, vehicle)
     # Fail first where the broker is wrong, or the next flight would begin with all this history.
     disconnect(connect(address, f"flush-{secrets.token_hex(6)}", lambda _: None))
     return [_flush_one(path, address) for path in found]

@@ -1,24 +1,17 @@
 """What a source hands to the pipeline."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime
+from time import monotonic
+from typing import Literal
 
 from rubblescope.errors import UsageError
 from rubblescope.images import Pixels
+from rubblescope_edge.geolocation.lens import Lens
+from rubblescope_edge.poses import Pose
 
-
-@dataclass(frozen=True)
-class Fix:
-    """Where the vehicle was, in WGS 84 degrees."""
-
-    lat: float
-    lon: float
-
-    @property
-    def valid(self) -> bool:
-        """False for NaN, for what is off the globe, and for the 0,0 of a receiver without a fix."""
-        on_globe = abs(self.lat) <= 90 and abs(self.lon) <= 180
-        return on_globe and max(abs(self.lat), abs(self.lon)) >= 1e-6
+CameraState = Literal["opening", "ok", "frozen", "lost"]
 
 
 @dataclass(frozen=True)
@@ -26,16 +19,34 @@ class Frame:
     """An upright BGR picture, and what is known of where and when it was taken."""
 
     pixels: Pixels = field(repr=False)
-    fix: Fix | None = None
+    pose: Pose | None = None
     time: datetime | None = None
     """When it was captured, with a time zone."""
     name: str | None = None
     video_time_s: float | None = None
     """Its place in a video. None marks a still photo."""
+    captured_s: float | None = None
+    """When it was captured, by `time.monotonic`. It is set on what a camera has just taken."""
+    lens: Lens | None = None
 
     def __post_init__(self) -> None:
         if self.time and self.time.utcoffset() is None:
             raise UsageError("a frame's time needs a time zone")
+        if not all(math.isfinite(t or 0) for t in (self.video_time_s, self.captured_s)):
+            raise UsageError("a frame's video_time_s and captured_s must be finite")
+
+    @classmethod
+    def live(
+        cls, pixels: Pixels, pose: Pose | None = None, captured_s: float | None = None
+    ) -> "Frame":
+        """A frame of live video, captured now unless `captured_s` says otherwise."""
+        captured_s = monotonic() if captured_s is None else captured_s
+        return cls(pixels, pose, video_time_s=captured_s, captured_s=captured_s)
+
+    @property
+    def is_live_video(self) -> bool:
+        """Whether newer frames are on their way, and this one is kept nowhere else."""
+        return self.captured_s is not None and self.video_time_s is not None
 
 
 @dataclass(frozen=True)
@@ -44,3 +55,13 @@ class Unreadable:
 
     reason: str
     """Names the file and the cause."""
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """An endless source has no frame just now."""
+
+    camera: CameraState
+
+
+SourceItem = Frame | Unreadable | Waiting

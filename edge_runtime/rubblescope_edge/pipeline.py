@@ -1,42 +1,48 @@
-"""A frame's way: source, scores, position, site, journal, publisher."""
+"""A frame's way: source, pose, tiles, scores, ground, sites, journal, publisher."""
 
 import logging
+import math
 import os
-import secrets
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from datetime import datetime, timezone
+import time
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
+from datetime import timedelta
 
-from rubblescope.alerts import Alert, Finding
+from rubblescope.alerts import Alert
 from rubblescope.broker import BrokerAddress
 from rubblescope.classifier import Classifier
+from rubblescope.images import as_bgr
 from rubblescope.journal import Journal
-from rubblescope.names import as_text, check_identifier
-from rubblescope_edge.frames import Frame, Unreadable
+from rubblescope.names import check_identifier
+from rubblescope_edge.clocks import board_time
+from rubblescope_edge.footprints import imaged_cells
+from rubblescope_edge.frames import CameraState, Frame, SourceItem, Unreadable, Waiting
+from rubblescope_edge.geolocation.locator import Locator
+from rubblescope_edge.geolocation.view import View
+from rubblescope_edge.keyframes import Keyframes
 from rubblescope_edge.publisher import Publisher
+from rubblescope_edge.quality import flaw_of
+from rubblescope_edge.scanning import Look, Scanner
+from rubblescope_edge.settings import Settings
+from rubblescope_edge.sightings import sight
 from rubblescope_edge.sites import SiteTracker
+from rubblescope_edge.sortie import Sortie
 from rubblescope_edge.sources import open_source
 from rubblescope_edge.state import default_vehicle, journal_path
+from rubblescope_edge.status import Health, Outcome, Skipped, Summary
+from rubblescope_edge.telemetry.links import LinkAddress
+from rubblescope_edge.telemetry.live import LiveTelemetry
 
 logger = logging.getLogger(__name__)
 
-_COORDINATE_DECIMALS = 7  # about a centimetre
-
-
-@dataclass
-class Summary:
-    """What a pipeline has done so far."""
-
-    frames: int = 0
-    unreadable: int = 0
-    alerts: int = 0
-    alerts_without_position: int = 0
-    unsent: int = 0
-    """Alerts of this and earlier runs that no broker has acknowledged. Counted on closing."""
+# Just under a tenth of a second. Frames that are closer show the same, and are no second opinion.
+MIN_INTERVAL_S = 0.085
+_FIRST_FIX_WAIT_S = 3.0
 
 
 class Pipeline:
-    """Classifies frames, journals an alert per site, and publishes in the background.
+    """Finds damage in frames, journals an alert per site, and publishes in the background.
 
     Use it as a context manager, or call `close`, so that the last alerts get out.
     """
@@ -45,67 +51,121 @@ class Pipeline:
         self,
         classifier: Classifier | None = None,
         *,
+        settings: Settings | None = None,
         broker: str | None = None,
         vehicle: str | None = None,
         incident: str | None = None,
         state_dir: str | os.PathLike[str] | None = None,
         on_alert: Callable[[Alert], None] | None = None,
+        on_frame: Callable[[Outcome], None] | None = None,
     ) -> None:
-        address = None if broker is None else BrokerAddress.parse(broker)
-        today = datetime.now(timezone.utc).date().isoformat()
-        self.incident = check_identifier(today if incident is None else incident, "incident")
-        self.vehicle = check_identifier(
-            default_vehicle() if vehicle is None else vehicle, "vehicle"
+        given = {"broker": broker, "vehicle": vehicle, "incident": incident, "state_dir": state_dir}
+        overrides = {name: value for name, value in given.items() if value is not None}
+        self.settings = settings = (settings or Settings()).model_copy(update=overrides)
+        address = None if settings.broker is None else BrokerAddress.parse(settings.broker)
+        link = LinkAddress.parse(settings.telemetry.source or "")
+        if settings.incident is not None:
+            check_identifier(settings.incident, "incident")
+        self.vehicle = default_vehicle() if settings.vehicle is None else settings.vehicle
+        path = journal_path(settings.state_dir, self.vehicle)
+        self.classifier = classifier or Classifier.load(
+            settings.model, settings.backend, settings.threads, settings.precision
         )
-        self.sortie = secrets.token_hex(4)
-        self.classifier = classifier or Classifier.load()
         if notice := self.classifier.bundle.manifest.notice:
             logger.warning("%s", notice)
         self.summary = Summary()
-        self.journal = Journal(journal_path(state_dir, self.vehicle))
-        self._sites = SiteTracker()
-        self._on_alert = on_alert
-        self._publisher = Publisher(self.journal, address, self.vehicle) if address else None
-        self._closed = False
+        self._on_alert, self._on_frame = on_alert, on_frame
+        self._scanner = Scanner(self.classifier, settings.scan)
+        self._sites: SiteTracker | None = None
+        self._camera: CameraState | None = None
+        self._landed: bool | None = None
+        self._examined_s = -math.inf
+        self._stopping = False
+        with ExitStack() as parts:  # closed in reverse, each even if another fails
+            self._locator = parts.enter_context(closing(Locator(settings)))
+            self.journal = parts.enter_context(Journal(path))
+            parts.callback(self._count_up)
+            self._sortie = Sortie(
+                self.journal, self.vehicle, self.classifier.bundle.sha256, settings.incident
+            )
+            quota_bytes = settings.keyframes_mb * 1e6
+            self.keyframes = Keyframes(path.with_suffix(".keyframes"), self.sortie, quota_bytes)
+            self._telemetry = link and parts.enter_context(closing(LiveTelemetry(link, settings)))
+            self._publisher = address and parts.enter_context(
+                closing(Publisher(self.journal, address, self.vehicle))
+            )
+            parts.callback(self.keyframes.close)
+            parts.callback(self._sortie.save)
+            self._parts = parts.pop_all()
 
-    def run(self, source: str | os.PathLike[str] | Iterable[Frame | Unreadable]) -> Summary:
-        """Process a photo folder, a photo, a video file or any iterable of frames to its end."""
-        for item in open_source(source) if isinstance(source, str | os.PathLike) else source:
-            if isinstance(item, Unreadable):
-                logger.warning("Skipped %s", item.reason)
-                self.summary.unreadable += 1
-            else:
-                self.process(item)
-        self._sites.end_video()
+    @property
+    def sortie(self) -> str:
+        """This run's id."""
+        return self._sortie.id
+
+    @property
+    def incident(self) -> str | None:
+        """Unless one was named, it is settled when there is first something to record."""
+        return self._sortie.incident
+
+    @property
+    def health(self) -> Health:
+        """The state of the camera and the telemetry. Any thread may ask."""
+        return Health(
+            self._camera, self._telemetry.state if self._telemetry else None, self._landed
+        )
+
+    def run(self, source: str | os.PathLike[str] | Iterable[SourceItem]) -> Summary:
+        """Process what `open_source` takes, or any frames, to the end or until `stop`."""
+        items = (
+            open_source(source, self.settings) if isinstance(source, str | os.PathLike) else source
+        )
+        if self._telemetry:
+            self._telemetry.wait_for_fix(_FIRST_FIX_WAIT_S)
+        try:
+            for item in items:
+                self._take(item)
+                if self._stopping:
+                    break
+        finally:
+            if isinstance(items, Generator):
+                items.close()
+            self._end_video()
         return self.summary
 
     def process(self, frame: Frame) -> list[Alert]:
         """Process one frame. The alerts that it raises are on disk when this returns."""
-        result = self.classifier.classify(frame.pixels)
         self.summary.frames += 1
-        label = result.alert_label
-        if not self._sites.confirms_site(frame, label) or label is None:
+        if (
+            frame.video_time_s is not None
+            and abs(frame.video_time_s - self._examined_s) < MIN_INTERVAL_S
+        ):
             return []
-        alert = self.journal.append(self._finding(frame, label, result.scores[label]))
-        self.summary.alerts += 1
-        self.summary.alerts_without_position += alert.lat is None
-        if self._publisher:
-            self._publisher.wake()
+        frame = self._geotagged(replace(frame, pixels=as_bgr(frame.pixels)))
+        if skipped := self._reason_to_skip(frame):
+            setattr(self.summary, skipped, getattr(self.summary, skipped) + 1)
+            outcome = Outcome(frame, skipped)
+        else:
+            view = self._locator.view(frame)
+            looks = self._scanner.scan(frame, view)
+            alerts = self._raise_alerts(frame, view, looks)
+            self._record_the_rest(frame, view, looks)
+            outcome = Outcome(frame, None, tuple(looks), tuple(alerts))
+        self._report_health()
         if self._on_alert:
-            self._on_alert(alert)
-        return [alert]
+            for alert in outcome.alerts:
+                self._on_alert(alert)
+        if self._on_frame:
+            self._on_frame(outcome)
+        return list(outcome.alerts)
+
+    def stop(self) -> None:
+        """Make `run` return after the current frame. Any thread or a signal handler may call it."""
+        self._stopping = True
 
     def close(self) -> None:
         """Send what is left, for a bounded time, and release the journal."""
-        if self._closed:
-            return
-        self._closed = True
-        with self.journal:
-            try:
-                if self._publisher:
-                    self._publisher.close()
-            finally:  # also when the wait is interrupted
-                self.summary.unsent = self.journal.count_unsent()
+        self._parts.close()
 
     def __enter__(self) -> "Pipeline":
         return self
@@ -113,21 +173,91 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _finding(self, frame: Frame, label: str, confidence: float) -> Finding:
-        fix = frame.fix if frame.fix and frame.fix.valid else None
-        return Finding(
-            vehicle=self.vehicle,
-            incident=self.incident,
-            sortie=self.sortie,
-            site=secrets.token_hex(6),
-            event="new",
-            label=label,
-            confidence=round(confidence, 4),
-            time=(frame.time or datetime.now(timezone.utc)).astimezone(timezone.utc),
-            timed_by="capture" if frame.time else "processing",
-            model=self.classifier.bundle.sha256,
-            lat=round(fix.lat, _COORDINATE_DECIMALS) if fix else None,
-            lon=round(fix.lon, _COORDINATE_DECIMALS) if fix else None,
-            located_by="vehicle" if fix else None,
-            source=as_text(frame.name) if frame.name else None,
-        )
+    def _take(self, item: SourceItem) -> None:
+        if isinstance(item, Unreadable):
+            logger.warning("Skipped %s", item.reason)
+            self.summary.unreadable += 1
+        elif isinstance(item, Waiting):
+            self._camera = item.camera
+            self._report_health()
+            self._sortie.save(only_if_due=True)
+        else:
+            self.process(item)
+
+    def _geotagged(self, frame: Frame) -> Frame:
+        frame = self._telemetry.geotag(frame) if self._telemetry else frame
+        self._landed = frame.pose.landed if frame.pose else None
+        if frame.captured_s is not None:
+            self._camera = "ok"
+            now, is_set = board_time()
+            if is_set and not frame.time:
+                return replace(
+                    frame, time=now - timedelta(seconds=time.monotonic() - frame.captured_s)
+                )
+        return frame
+
+    def _reason_to_skip(self, frame: Frame) -> Skipped | None:
+        return "landed" if self._landed and not self.settings.bench else flaw_of(frame.pixels)
+
+    def _raise_alerts(self, frame: Frame, view: View, looks: list[Look]) -> list[Alert]:
+        sightings = sight(looks, view)
+        if not self._sites:
+            if not sightings:
+                return []
+            known = self.journal.sites(self._settle_incident())
+            self._sites = SiteTracker(self.settings.scan.merge_m, known)
+        alerts = []
+        for site, its_sightings in self._sites.update(
+            sightings, looks, frame.video_time_s, self._is_test
+        ):
+            if alert := self._sortie.record(site, its_sightings, frame):
+                self._announce(alert)
+                alerts.append(alert)
+        return alerts
+
+    def _announce(self, alert: Alert) -> None:
+        if self._publisher:
+            self._publisher.wake()
+        if self._telemetry and self.settings.telemetry.tell_pilot and alert.event == "new":
+            self._telemetry.tell_pilot(
+                f"{'TEST ' * alert.test}Rubblescope #{alert.seq}: {alert.label}"
+            )
+        self.summary.alerts += 1
+        self.summary.sites += alert.event == "new"
+        self.summary.alerts_without_position += alert.lat is None
+
+    def _record_the_rest(self, frame: Frame, view: View, looks: list[Look]) -> None:
+        self.summary.tiles += len(looks) - 1
+        if frame.video_time_s is not None:
+            self._examined_s = frame.video_time_s
+        size = self.classifier.bundle.manifest.input_size
+        if not self._is_test and (
+            cells := imaged_cells(looks, view, self.settings.scan.max_pixel_m, size)
+        ):
+            self._settle_incident()
+            self.summary.imaged_m2 += self._sortie.cover(cells)
+        if frame.is_live_video:
+            self.keyframes.offer(frame, view)
+        self._sortie.save(only_if_due=True)
+
+    @property
+    def _is_test(self) -> bool:
+        """On the bench, only an autopilot that says it flies makes an alert real."""
+        return self.settings.bench and self._landed is not False
+
+    def _settle_incident(self) -> str:
+        return self._sortie.settle_incident(self._telemetry.now() if self._telemetry else None)
+
+    def _report_health(self) -> None:
+        if self._publisher and (self._camera or self._telemetry):
+            self._publisher.report(asdict(self.health))
+
+    def _end_video(self) -> None:
+        self._examined_s = -math.inf
+        self._scanner.end_video()
+        if self._sites:
+            self._sites.end_video()
+
+    def _count_up(self) -> None:
+        self.summary.unsent = self.journal.count_unsent()
+        self.summary.keyframes = self.keyframes.kept

@@ -1,9 +1,11 @@
 """Sending the journal's alerts to the broker."""
 
+import json
 import logging
 import queue
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -15,7 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from rubblescope.broker import MAX_RETRY_DELAY_S, BrokerAddress, connect, disconnect
 from rubblescope.errors import BrokerError, JournalError, cause_of
 from rubblescope.journal import Journal
-from rubblescope.topics import alerts_topic, status_topic
+from rubblescope.topics import alerts_topic, health_topic, status_topic
 
 logger = logging.getLogger(__name__)
 
@@ -47,12 +49,19 @@ class Publisher:
         self._deadline = float("inf")
         self._reached_while_closing = False
         self._last_complaint = ""
+        self._health: Mapping[str, object] | None = None
         self._thread = threading.Thread(target=self._keep_sending, name="publisher", daemon=True)
         self._thread.start()
 
     def wake(self) -> None:
         """Say that the journal has grown. This never blocks."""
         self._events.put("wake")
+
+    def report(self, health: Mapping[str, object]) -> None:
+        """Keep this retained on the health topic. Only a change is sent, and never a backlog."""
+        if health != self._health:
+            self._health = health
+            self.wake()
 
     def close(self) -> None:
         """Send what is left, and give up once nothing has been accepted for `PATIENCE_S`."""
@@ -104,13 +113,16 @@ class Publisher:
 
     def _send_alerts(self, client: Client) -> None:
         in_flight: dict[int, int] = {}
-        cursor = 0
+        cursor, health = 0, None
         while time.monotonic() < self._deadline:
             closing = self._closing.is_set()  # read first: no alert is appended after it is set
             unsent = self._journal.alerts(cursor, unsent_only=True, page=IN_FLIGHT)
             for alert in islice(unsent, IN_FLIGHT - len(in_flight)):
                 message = client.publish(alerts_topic(alert.vehicle), alert.to_geojson(), qos=1)
                 in_flight[message.mid] = cursor = alert.seq
+            if health != self._health:
+                health = self._health
+                client.publish(health_topic(self._vehicle), json.dumps(health), qos=1, retain=True)
             if closing and not in_flight:
                 return
             events = self._next_events()

@@ -1,44 +1,140 @@
-"""Deciding which sightings are a new site, so that a video does not alert on every frame."""
+"""Deciding which site each sighting belongs to."""
 
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from rubblescope_edge.frames import Frame
+from rubblescope.journal import KnownSite
+from rubblescope.site_matching import MAX_REACH_M, PlaceIndex, reach_m
+from rubblescope_edge.scanning import Look
+from rubblescope_edge.sightings import Sighting
+from rubblescope_edge.site import Site
 
-SIGHTINGS_TO_CONFIRM = 3
-MAX_GAP_S = 0.5
-
-
-@dataclass
-class _Streak:
-    sightings: int
-    last_seen_s: float
+MAX_GAP_S = 0.75
+_MAX_PAUSE_S = 5.0
+_CANDIDATE_FRAMES = 100
+_MAX_TRAIL_M = 150.0
+# Overlapping tiles alert on damage that lies up to this many of their extents away.
+_TILE_REACH = 1.5
+_LOOKED_AT_EXTENTS = 0.6
 
 
 class SiteTracker:
-    """A photo with damage is a site. In a video, a streak of frames with one class is.
+    """Keeps three kinds of site apart: on the ground, at the vehicle, and without a position.
 
-    A streak ends when its class has been missing for `MAX_GAP_S`, so a flicker does not split it.
+    The first kind merges by place, the second by place and class, and the third only from one
+    video frame to the next.
     """
 
-    def __init__(self) -> None:
-        self._streaks: dict[str, _Streak] = {}
+    def __init__(self, merge_m: float, known: Iterable[KnownSite] = ()) -> None:
+        self._merge_m = merge_m
+        self._placed = PlaceIndex[Site]()
+        self._streaks: dict[tuple[str, bool], tuple[Site, float]] = {}
+        self._untold: dict[Site, int] = {}
+        """Sites with sightings in this sortie but no alert yet, and when each was last seen."""
+        self._frame = 0
+        for site in map(Site.restored, known):
+            if site.location:
+                self._placed.put(site, site.location.place)
 
-    def confirms_site(self, frame: Frame, label: str | None) -> bool:
-        """Take every frame, with the damage class seen in it. True once per site."""
-        if (now_s := frame.video_time_s) is None:
-            return label is not None
-        self._streaks = {
-            name: streak
-            for name, streak in self._streaks.items()
-            if name == label or abs(now_s - streak.last_seen_s) <= MAX_GAP_S
-        }
-        if label is None:
-            return False
-        streak = self._streaks.setdefault(label, _Streak(0, now_s))
-        streak.sightings += 1
-        streak.last_seen_s = now_s
-        return streak.sightings == SIGHTINGS_TO_CONFIRM
+    def update(
+        self, sightings: list[Sighting], looks: list[Look], video_time_s: float | None, test: bool
+    ) -> Iterator[tuple[Site, list[Sighting]]]:
+        """Take one frame, and give the sites that it shows. Ask each for its news in turn."""
+        self._frame += 1
+        in_video = video_time_s is not None
+        if video_time_s is not None:
+            self._end_streaks(video_time_s, {sighting.label for sighting in sightings})
+        seen: defaultdict[Site, list[Sighting]] = defaultdict(list)
+        for sighting in sightings:
+            if site := self._site_of(sighting, video_time_s, test, seen):
+                site.add(sighting, in_video)
+                seen[site].append(sighting)
+                if site.location:
+                    self._placed.put(site, site.location.place)
+        for site, its_sightings in seen.items():
+            site.count_hit(its_sightings, in_video)
+            self._untold[site] = self._frame
+        self._doubt_the_unseen(looks)
+        return self._without_doubles(seen)
 
     def end_video(self) -> None:
         """Frames that follow do not continue those so far."""
         self._streaks.clear()
+
+    def _site_of(
+        self, sighting: Sighting, now_s: float | None, test: bool, seen: Iterable[Site]
+    ) -> Site | None:
+        new = Site(sighting.label, sighting.location, test, extent_m=sighting.extent_m)
+        if sighting.location:
+            site = self._nearest(new, wide=sighting.look.whole)
+            # A whole frame adds nothing to a site that tiles have pinned down.
+            pinned = site and site.on_ground and sighting.extent_m > 2 * site.extent_m
+            return None if site and pinned and sighting.look.whole and site.is_told else site or new
+        if now_s is None:
+            return next(iter(seen), new)
+        site, _ = self._streaks.get((sighting.label, test), (new, now_s))
+        self._streaks[sighting.label, test] = (site, now_s)
+        return site
+
+    def _nearest(self, one: Site, wide: bool = False, reported_only: bool = False) -> Site | None:
+        assert one.location is not None
+        best, best_m = None, math.inf
+        for other in self._placed.near(one.location.place):
+            if other is one or not other.location or (reported_only and not other.reported):
+                continue
+            if (other.test, other.on_ground) != (one.test, one.on_ground):
+                continue
+            distance_m = one.location.place.distance_m(other.location.place)
+            if distance_m < best_m and distance_m <= self._reach_m(one, other, wide):
+                best, best_m = other, distance_m
+        return best
+
+    def _reach_m(self, one: Site, other: Site, wide: bool) -> float:
+        assert one.location is not None
+        assert other.location is not None
+        same_class = one.label == other.label
+        if not one.on_ground:
+            return min(self._merge_m + other.extent_m, _MAX_TRAIL_M) if same_class else -1
+        by_rule_m = reach_m(one.location.uncertainty_m, other.location.uncertainty_m, self._merge_m)
+        by_tiles_m = _TILE_REACH * min(one.extent_m, other.extent_m)
+        # A site that only whole frames have shown may be anywhere in them.
+        inside_m = max(one.extent_m * wide, other.extent_m) * same_class
+        return min(max(by_rule_m, by_tiles_m, inside_m), MAX_REACH_M)
+
+    def _end_streaks(self, now_s: float, labels: set[str]) -> None:
+        for (label, test), (_, last_s) in list(self._streaks.items()):
+            if abs(now_s - last_s) > (_MAX_PAUSE_S if label in labels else MAX_GAP_S):
+                del self._streaks[label, test]
+
+    def _doubt_the_unseen(self, looks: list[Look]) -> None:
+        for site, last_frame in list(self._untold.items()):
+            if last_frame < self._frame and _was_looked_at(site, looks):
+                site.count_miss()
+            spent = last_frame < self._frame and not site.evidence
+            if site.is_told or spent or self._frame - last_frame > _CANDIDATE_FRAMES:
+                self._forget(site)
+
+    def _without_doubles(
+        self, seen: dict[Site, list[Sighting]]
+    ) -> Iterator[tuple[Site, list[Sighting]]]:
+        """Two candidates that began at opposite edges of one site close in on each other."""
+        for site, sightings in seen.items():
+            is_due = site.location and site.is_confirmed and not site.reported
+            if is_due and self._nearest(site, reported_only=True):
+                self._forget(site)
+            else:
+                yield site, sightings
+
+    def _forget(self, site: Site) -> None:
+        self._untold.pop(site, None)
+        if not site.reported:
+            self._placed.discard(site)
+
+
+def _was_looked_at(site: Site, looks: list[Look]) -> bool:
+    if not (site.location and site.on_ground):
+        return True
+    near_m = _LOOKED_AT_EXTENTS * site.extent_m
+    place = site.location.place
+    return any(look.place and look.place.distance_m(place) <= near_m for look in looks)

@@ -7,6 +7,14 @@ import sys
 COMMAND = [sys.executable, "-m", "rubblescope_cli"]
 
 
+def without(*modules):
+    """The command line, in a Python that lacks these modules."""
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({modules})); import rubblescope_cli.__main__"
+    )
+    return [sys.executable, "-c", script]
+
+
 def rubblescope(*arguments, status=0, command=COMMAND, **options):
     done = subprocess.run(
         [*command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options

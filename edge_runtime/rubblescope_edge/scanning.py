@@ -1,0 +1,124 @@
+"""Scoring a frame and its tiles."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rubblescope.classifier import Classifier
+from rubblescope.geodesy import Place
+from rubblescope.resize import resize
+from rubblescope.results import alert_label
+from rubblescope.tiling import Box
+from rubblescope_edge.frames import Frame
+from rubblescope_edge.geolocation.view import View
+from rubblescope_edge.poses import Floats
+from rubblescope_edge.quality import is_empty
+from rubblescope_edge.settings import Scan
+from rubblescope_edge.tile_layout import centres, lay_tiles
+from rubblescope_edge.tile_schedule import TileSchedule
+
+_BATCH = 2
+_MAX_SPARE_S = 1.0
+_SLOW_SOURCE_S = 0.2
+
+
+@dataclass(frozen=True)
+class Look:
+    """The classifier's word on the whole frame, or on one tile."""
+
+    box: Box
+    whole: bool
+    label: str | None
+    """The best damage class over its threshold."""
+    confidence: float
+    strength: float
+    """How far over: 0 at the threshold, and 1 at certainty."""
+    place: Place | None
+    """Of its middle, where that is on the ground."""
+
+
+class Scanner:
+    """Scores every tile of a photo, and those that are due of a video frame."""
+
+    def __init__(self, classifier: Classifier, settings: Scan) -> None:
+        self._classifier, self._settings = classifier, settings
+        self._size = classifier.bundle.manifest.input_size
+        self._schedule = TileSchedule()
+        self._origin: Place | None = None
+        self._finished_s = time.monotonic()
+
+    def scan(self, frame: Frame, view: View) -> list[Look]:
+        """The whole frame's look comes first."""
+        whole = np.array([[0, 0, view.width, view.height]])
+        corners = np.vstack([whole, lay_tiles(view, self._settings.tile_m, self._size)])
+        boxes = [Box(*row) for row in corners.tolist()]
+        offsets_m = view.offsets_m(centres(corners))
+        now_s, order, keys = frame.video_time_s, list(range(len(boxes))), list[Hashable]()
+        if now_s is not None:
+            keys = self._keys(boxes, offsets_m, view.pose.place)
+            order = [0, *(1 + i for i in self._schedule.due(boxes[1:], keys[1:], now_s))]
+        looks = []
+        for index, scores in self._score(frame, boxes, order):
+            look = scores and self._look(boxes[index], index == 0, scores, view, offsets_m[index])
+            if look:
+                looks.append(look)
+            if index and now_s is not None:
+                self._schedule.note(boxes[index], keys[index], now_s, bool(look and look.label))
+        self._finished_s = time.monotonic()
+        return looks
+
+    def end_video(self) -> None:
+        """Frames that follow do not continue those so far."""
+        self._schedule = TileSchedule()
+
+    def _score(
+        self, frame: Frame, boxes: list[Box], order: list[int]
+    ) -> Iterator[tuple[int, dict[str, float] | None]]:
+        """An empty tile gets None. A live frame stops at its budget, after one tile at least."""
+        deadline_s = self._deadline_s() if frame.is_live_video else math.inf
+        for start in range(0, len(order), _BATCH):
+            crops = {
+                i: resize(boxes[i].cut(frame.pixels), self._size) for i in order[start:][:_BATCH]
+            }
+            for index in [i for i, crop in crops.items() if i and is_empty(crop)]:
+                del crops[index]
+                yield index, None
+            if crops:
+                yield from zip(
+                    crops, self._classifier.scores(np.stack([*crops.values()])), strict=True
+                )
+            if time.monotonic() > deadline_s:
+                return
+
+    def _deadline_s(self) -> float:
+        """A slow camera leaves time to spare, and fewer frames in which to cover the ground."""
+        now_s = time.monotonic()
+        idle_s = min(now_s - self._finished_s, _MAX_SPARE_S)
+        return now_s + max(self._settings.budget_ms / 1000, idle_s - _SLOW_SOURCE_S / 2)
+
+    def _keys(self, boxes: list[Box], offsets_m: Floats, vehicle: Place | None) -> list[Hashable]:
+        self._origin = self._origin or vehicle
+        if not (self._origin and vehicle):
+            return list(boxes)
+        patches = (offsets_m + self._origin.offset_to(vehicle)) // (self._settings.tile_m / 2)
+        keys, counts = list[Hashable](), Counter[tuple[float, float]]()
+        for box, (north, east) in zip(boxes, patches.tolist(), strict=True):
+            counts[north, east] += 1  # two tiles of one frame can have their middles in one patch
+            keys.append(box if math.isnan(north) else (north, east, counts[north, east]))
+        return keys
+
+    def _look(
+        self, box: Box, whole: bool, scores: dict[str, float], view: View, offset_m: Floats
+    ) -> Look:
+        north_m, east_m = offset_m.tolist()
+        vehicle = None if math.isnan(north_m) else view.pose.place
+        place = vehicle.moved(north_m, east_m) if vehicle else None
+        if not (label := alert_label(scores, self._classifier.thresholds)):
+            return Look(box, whole, None, 0.0, 0.0, place)
+        threshold = self._classifier.thresholds[label]
+        strength = (scores[label] - threshold) / max(1 - threshold, 1e-6)
+        return Look(box, whole, label, scores[label], strength, place)

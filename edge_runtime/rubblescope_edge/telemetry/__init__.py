@@ -1,0 +1,1 @@
+"""Poses from autopilots, receivers and their logs."""
