@@ -7,11 +7,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from rubblescope.errors import RubblescopeError, UsageError, cause_of
+from rubblescope.errors import MissingExtraError, RubblescopeError, UsageError, cause_of
 from rubblescope_cli import output
 
-COMMANDS = ("demo", "train", "evaluate", "export", "inspect", "classify", "run", "flush", "listen")
-EXTRAS = {"demo": "station", "train": "train", "evaluate": "train", "export": "train"}
+COMMANDS = (
+    *("demo", "train", "evaluate", "export", "inspect", "classify"),
+    *("run", "sites", "flush", "listen", "track", "locate", "simulate"),
+)
+EXTRAS = {
+    "demo": "station",
+    "simulate": "mavlink",
+    "train": "train",
+    "evaluate": "train",
+    "export": "train",
+}
 
 
 def main() -> None:
@@ -30,7 +39,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if called not in EXTRAS:
             raise
-        _fail(f"{called} needs {error.name}: pip install 'rubblescope[{EXTRAS[called]}]'")
+        _fail(str(MissingExtraError(called, error.name, EXTRAS[called])))
 
 
 def build_app(commands: tuple[str, ...]) -> typer.Typer:

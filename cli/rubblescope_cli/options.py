@@ -8,13 +8,14 @@ from typer import Option
 from rubblescope.manifest import Precision
 
 BROKER_HELP = "The MQTT broker, as mqtt://host:port or mqtts://user@host:port."
+BACKEND_HELP = "What runs the graph: auto or onnxruntime."
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Model = Annotated[Path | None, Option(help="A bundle.", show_default="the starter")]
 PrecisionChoice = Annotated[
     Precision | None, Option(help="Which graph of the bundle runs.", show_default="the fastest")
 ]
-Backend = Annotated[str, Option(help="What runs the graph: auto or onnxruntime.")]
+Backend = Annotated[str, Option(help=BACKEND_HELP)]
 Threads = Annotated[int | None, Option(help="Threads for the model.", show_default="all cores")]
 Broker = Annotated[str, Option(help=BROKER_HELP)]
 StateDir = Annotated[

@@ -3,14 +3,20 @@
 import io
 import json
 import logging
+import os
+import shutil
 import sys
+import threading
 import warnings
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 from PIL import Image
 
 from rubblescope import Alert
 from rubblescope.names import printable
+
+_terminal = threading.RLock()
 
 
 class _NoteHandler(logging.Handler):
@@ -24,23 +30,32 @@ def set_up() -> None:
     logging.basicConfig(level=logging.INFO, handlers=[_NoteHandler()], force=True)
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
     warnings.filterwarnings("ignore", module="PIL")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
 
 
 def line(text: str) -> None:
     """Print a result."""
-    print(printable(text))
+    _print(printable(text), sys.stdout)
 
 
 def note(text: str) -> None:
     """Print progress, a warning or an error."""
-    print(printable(text), file=sys.stderr, flush=True)
+    _print(printable(text), sys.stderr)
 
 
 def json_line(value: object) -> None:
     """Print one object of `--json` output."""
-    print(json.dumps(value))
+    _print(json.dumps(value), sys.stdout)
+
+
+def status(text: str) -> None:
+    """Show a line on the terminal until the next one, or any other output, replaces it."""
+    if sys.stderr.isatty():
+        with _terminal:
+            fitted = printable(text)[: shutil.get_terminal_size().columns - 1]
+            print(f"\r{fitted}\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -63,16 +78,33 @@ def alert(received: Alert, as_json: bool) -> None:
     if as_json:
         json_line(received.__geo_interface__)
         return
-    place = "no position" if received.lat is None else f"{received.lat:.6f}, {received.lon:.6f}"
+    where = "no position"
+    if received.lat is not None and received.lon is not None:
+        where = position(received.lat, received.lon, received.uncertainty_m, received.located_by)
     line(
         f"{received.time:%Y-%m-%d %H:%M:%S %Z}  {received.vehicle} #{received.seq}  "
-        f"{received.label} {received.confidence:.2f}  {place}  {received.source or ''}"
+        f"{'TEST ' * received.test}{received.event} {received.site}  "
+        f"{received.label} {received.confidence:.2f}  {where}  {received.source or ''}"
     )
+
+
+def position(lat: float, lon: float, uncertainty_m: float | None, located_by: str | None) -> str:
+    """A position to read, which says when it is only the vehicle's."""
+    within = "" if uncertainty_m is None else f" ±{uncertainty_m:.0f} m"
+    whose = " (the vehicle's position)" if located_by == "vehicle" else ""
+    return f"{lat:.6f}, {lon:.6f}{within}{whose}"
 
 
 def counted(count: int, noun: str) -> str:
     """As in "1 frame" and "2 frames"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _print(text: str, stream: TextIO) -> None:
+    with _terminal:
+        if stream.isatty():
+            status("")
+        print(text, file=stream, flush=True)
 
 
 def _cell(value: object) -> str:

@@ -1,30 +1,20 @@
 import signal
 import subprocess
-import sys
 
 import pytest
 
 from rubblescope import Journal
-from rubblescope_sim import save_geotagged
-from support.command import COMMAND, objects, rubblescope
-from support.pictures import GREEN, RED, plain, write, write_classes, write_video
+from support.command import COMMAND, objects, rubblescope, without
+from support.pictures import GREEN, RED, save_photo, speckled, write, write_classes, write_video
 
 HEAVY = ("torch", "sklearn", "onnx", "timm", "transformers")
-
-
-def without(*modules):
-    """The command line, in a Python that lacks these modules."""
-    script = (
-        f"import sys; sys.modules.update(dict.fromkeys({modules})); import rubblescope_cli.__main__"
-    )
-    return [sys.executable, "-c", script]
 
 
 @pytest.fixture
 def flight(tmp_path):
     (folder := tmp_path / "flight").mkdir()
-    save_geotagged(plain(RED), folder / "[red]fire.jpg", 37.5, 36.25)
-    save_geotagged(plain(GREEN), folder / "lawn.jpg", 37.6, 36.25)
+    save_photo(folder / "[red]fire.jpg", speckled(RED), 37.5, 36.25)
+    save_photo(folder / "lawn.jpg", speckled(GREEN), 37.6, 36.25)
     return folder
 
 
@@ -45,7 +35,7 @@ def test_classify_prints_an_object_per_image_and_goes_on_after_a_bad_one(flight,
 
 
 def test_names_stay_text(flight, colour_bundle):
-    write(flight / "\x1b[2J.png", plain(RED))
+    write(flight / "\x1b[2J.png", speckled(RED))
     printed = rubblescope("classify", flight, "--model", colour_bundle).stdout
     assert "[red]fire.jpg  fire 1.00  ALERT" in printed
     assert "\x1b" not in printed
@@ -94,7 +84,7 @@ def test_run_names_an_unreadable_photo_and_fails_after_the_rest(flight, colour_b
 
 
 def test_sigterm_stops_run_cleanly(colour_bundle, broker, tmp_path):
-    clip = write_video(tmp_path / "long.avi", [plain(RED)] * 30_000)
+    clip = write_video(tmp_path / "long.avi", [speckled(RED)] * 30_000)
     where = ["--broker", broker.url, "--vehicle", "v", "--state-dir", tmp_path]
     command = [*COMMAND, "run", clip, "--model", colour_bundle, *where]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
@@ -144,14 +134,15 @@ def test_a_missing_extra_gives_one_line_with_the_fix(arguments, extra):
 def test_the_demo_finds_the_drawn_damage_without_torch():
     done = rubblescope("demo", "--json", command=without(*HEAVY))
     alerts = [feature["properties"] for feature in objects(done.stdout)]
-    assert sorted(alert["label"] for alert in alerts) == [
+    assert sorted(alert["label"] for alert in alerts if alert["event"] == "new") == [
         "collapsed_building",
         "fire",
         "flooded_areas",
     ]
     assert {alert["incident"] for alert in alerts} == {"synthetic"}
     assert "demo model" in done.stderr
-    assert "found 3 of 3 drawn damage sites, with 0 wrong alerts" in done.stderr
+    assert "found 3 of 3 sites" in done.stderr
+    assert "with 0 false sites" in done.stderr
 
 
 def test_train_export_evaluate_inspect_and_classify_offline(tmp_path, monkeypatch):

@@ -1,0 +1,54 @@
+"""`rubblescope sites`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rubblescope import Journal, JournalError
+from rubblescope.atomic import write_atomically
+from rubblescope.coverage import coverage_geometry
+from rubblescope_cli import flight_options, options, output
+from rubblescope_edge import load_settings
+from rubblescope_edge.state import find_journals
+
+
+def sites(
+    vehicle: Annotated[
+        str | None, Option(help="Whose journal.", show_default="every vehicle's")
+    ] = None,
+    incident: Annotated[str | None, Option(help="Only this one.", show_default="all")] = None,
+    state_dir: options.StateDir = None,
+    pictures: Annotated[
+        Path | None, Option(help="Write each site's best picture to this folder.")
+    ] = None,
+    coverage: Annotated[
+        Path | None, Option(help="Write the ground that was imaged to this GeoJSON file.")
+    ] = None,
+    config: flight_options.Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the last alert of each site in the journal, after the flight."""
+    settings = load_settings(
+        config, {"vehicle": vehicle, "incident": incident, "state_dir": state_dir}
+    )
+    imaged = []
+    for path in find_journals(settings.state_dir, settings.vehicle):
+        with Journal(path) as journal:
+            for name in journal.incidents():
+                if settings.incident not in (None, name):
+                    continue
+                for alert, _ in journal.sites(name):
+                    output.alert(alert, as_json)
+                    if pictures and (jpeg := journal.picture(alert.site)):
+                        with write_atomically(pictures / f"{alert.site}.jpg") as stream:
+                            stream.write(jpeg)
+                geometry = coverage_geometry(journal.coverage(name) if coverage else ())
+                properties = {"vehicle": path.stem, "incident": name}
+                imaged.append({"type": "Feature", "geometry": geometry, "properties": properties})
+    if settings.incident and not imaged:
+        raise JournalError(f"no journal holds incident {settings.incident}")
+    if coverage:
+        with write_atomically(coverage) as stream:
+            stream.write(json.dumps({"type": "FeatureCollection", "features": imaged}).encode())
