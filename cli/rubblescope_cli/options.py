@@ -15,6 +15,12 @@ Model = Annotated[Path | None, Option(help="A bundle.", show_default="the starte
 PrecisionChoice = Annotated[
     Precision | None, Option(help="Which graph of the bundle runs.", show_default="the fastest")
 ]
+Sensitivity = Annotated[
+    float | None,
+    Option(
+        help="From -5 to 5. Higher misses less, and raises more false alarms.", show_default="0"
+    ),
+]
 Backend = Annotated[str, Option(help=BACKEND_HELP)]
 Threads = Annotated[int | None, Option(help="Threads for the model.", show_default="all cores")]
 Broker = Annotated[str, Option(help=BROKER_HELP)]

@@ -9,6 +9,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import TextIO
 
 from PIL import Image
@@ -17,6 +18,7 @@ from rubblescope import Alert
 from rubblescope.names import printable
 
 _terminal = threading.RLock()
+_outliving_readers = threading.Event()
 
 
 class _NoteHandler(logging.Handler):
@@ -33,6 +35,11 @@ def set_up() -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+
+
+def outlive_readers() -> None:
+    """From now on, a pipe or terminal that closes does not end the program."""
+    _outliving_readers.set()
 
 
 def line(text: str) -> None:
@@ -53,7 +60,7 @@ def json_line(value: object) -> None:
 def status(text: str) -> None:
     """Show a line on the terminal until the next one, or any other output, replaces it."""
     if sys.stderr.isatty():
-        with _terminal:
+        with _terminal, suppress(OSError):
             fitted = printable(text)[: shutil.get_terminal_size().columns - 1]
             print(f"\r{fitted}\x1b[K", end="", file=sys.stderr, flush=True)
 
@@ -104,7 +111,14 @@ def _print(text: str, stream: TextIO) -> None:
     with _terminal:
         if stream.isatty():
             status("")
-        print(text, file=stream, flush=True)
+        try:
+            print(text, file=stream, flush=True)
+        except OSError:
+            if not _outliving_readers.is_set():
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            if stream is sys.stdout:
+                note("Cannot print alerts any more. They are still journalled and published")
 
 
 def _cell(value: object) -> str:

@@ -15,7 +15,8 @@ def imaged_cells(looks: list[Look], view: View, max_pixel_m: float, input_size: 
     """The cells whose middle lies in a look, if the model saw that at `max_pixel_m` or finer."""
     if view.obstacle or not (vehicle := view.pose.place):
         return set()
-    boxes = np.array([look.box for look in looks], float)
+    # A whole frame may be mostly black, and its tiles tell which parts are not.
+    boxes = np.array([look.box for look in looks if not look.has_tiles], float).reshape(-1, 4)
     corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2)
     quads_m = view.offsets_m(corners).reshape(-1, 4, 2)
     edges_m = np.linalg.norm(np.roll(quads_m, -1, axis=1) - quads_m, axis=2)

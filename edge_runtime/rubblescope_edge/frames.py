@@ -28,6 +28,8 @@ class Frame:
     captured_s: float | None = None
     """When it was captured, by `time.monotonic`. It is set on what a camera has just taken."""
     lens: Lens | None = None
+    quarter_turns: int | None = 0
+    """How far the sensor's picture was turned clockwise to stand upright. None if mirrored."""
 
     def __post_init__(self) -> None:
         if self.time and self.time.utcoffset() is None:

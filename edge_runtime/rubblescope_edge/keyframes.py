@@ -39,30 +39,34 @@ _TURN_DEG = 15.0
 class Keyframes:
     """A folder per sortie. Files are numbered across all of them, and the oldest give way."""
 
-    def __init__(self, root: Path, sortie: str, quota_bytes: float) -> None:
-        self.folder = root / sortie
+    def __init__(self, root: Path, quota_bytes: float) -> None:
+        self.folder = root
+        """Where the last one went."""
         self.kept = 0
         self._root, self._quota_bytes = root, quota_bytes
         self._last: tuple[float, View] | None = None
-        self._waiting: queue.Queue[tuple[Pixels, KeyframeRecord] | None] = queue.Queue(4)
+        self._waiting: queue.Queue[tuple[Path, Pixels, KeyframeRecord] | None] = queue.Queue(4)
         self._thread = threading.Thread(target=self._keep_writing, name="keyframes", daemon=True)
         self._files: deque[tuple[int, Path, int]] = deque()
         self._used_bytes = 0
 
-    def offer(self, frame: Frame, view: View) -> None:
+    def offer(self, frame: Frame, view: View, sortie: str) -> None:
         """Keep the frame if it shows enough that the last one did not. This never waits."""
         if not self._quota_bytes or not self._is_due(now_s := frame.video_time_s or 0, view):
             return
         if self._last is None:
             self._thread.start()
-        pose = replace(view.pose, attitude=None, gimbal=view.camera, zoom=1.0, hfov_deg=None)
-        pose = pose if view.camera else replace(pose, attitude=view.pose.attitude)
-        lens = view.lens or frame.lens
-        pose = pose if view.lens else replace(pose, zoom=view.pose.zoom)
+        # The mount is folded in. The zoom is not, since a configured lens would replace this one.
+        pose = replace(view.pose, attitude=None, gimbal=view.camera) if view.camera else view.pose
+        lens = view.lens.zoomed(1 / pose.zoom) if view.lens and pose.zoom else frame.lens
+        self.folder, record = (
+            self._root / sortie,
+            KeyframeRecord(time=frame.time, pose=pose, lens=lens),
+        )
         with suppress(queue.Full):
             # The conversion is also a copy, which frees the caller's buffer.
             rgb = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB), np.uint8)
-            self._waiting.put_nowait((rgb, KeyframeRecord(time=frame.time, pose=pose, lens=lens)))
+            self._waiting.put_nowait((self.folder, rgb, record))
         self._last = (now_s, view)
 
     def close(self) -> None:
@@ -106,12 +110,12 @@ class Keyframes:
         self._files.extend(sorted(found))
         self._used_bytes = sum(size for *_, size in found)
 
-    def _write(self, number: int, rgb: Pixels, record: KeyframeRecord) -> None:
+    def _write(self, number: int, folder: Path, rgb: Pixels, record: KeyframeRecord) -> None:
         jpeg = io.BytesIO()
         tags = {"exif": record.exif(), "xmp": record.xmp()}
         Image.fromarray(rgb).save(jpeg, "JPEG", quality=_JPEG_QUALITY, **tags)
         self._make_room(jpeg.tell())
-        path = self.folder / f"keyframe-{number:09d}.jpg"
+        path = folder / f"keyframe-{number:09d}.jpg"
         with write_atomically(path) as stream:
             stream.write(jpeg.getbuffer())
         self._files.append((number, path, jpeg.tell()))

@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 # Just under a tenth of a second. Frames that are closer show the same, and are no second opinion.
 MIN_INTERVAL_S = 0.085
 _FIRST_FIX_WAIT_S = 3.0
+_PAUSE_BETWEEN_SORTIES_S = 600
 
 
 class Pipeline:
@@ -69,7 +70,11 @@ class Pipeline:
         self.vehicle = default_vehicle() if settings.vehicle is None else settings.vehicle
         path = journal_path(settings.state_dir, self.vehicle)
         self.classifier = classifier or Classifier.load(
-            settings.model, settings.backend, settings.threads, settings.precision
+            settings.model,
+            settings.backend,
+            settings.threads,
+            settings.precision,
+            settings.sensitivity,
         )
         if notice := self.classifier.bundle.manifest.notice:
             logger.warning("%s", notice)
@@ -80,27 +85,26 @@ class Pipeline:
         self._camera: CameraState | None = None
         self._landed: bool | None = None
         self._examined_s = -math.inf
+        self._last_frame_s = time.monotonic()
         self._stopping = False
         with ExitStack() as parts:  # closed in reverse, each even if another fails
             self._locator = parts.enter_context(closing(Locator(settings)))
             self.journal = parts.enter_context(Journal(path))
             parts.callback(self._count_up)
-            self._sortie = Sortie(
-                self.journal, self.vehicle, self.classifier.bundle.sha256, settings.incident
-            )
+            self._sortie = self._new_sortie()
             quota_bytes = settings.keyframes_mb * 1e6
-            self.keyframes = Keyframes(path.with_suffix(".keyframes"), self.sortie, quota_bytes)
+            self.keyframes = Keyframes(path.with_suffix(".keyframes"), quota_bytes)
             self._telemetry = link and parts.enter_context(closing(LiveTelemetry(link, settings)))
             self._publisher = address and parts.enter_context(
                 closing(Publisher(self.journal, address, self.vehicle))
             )
             parts.callback(self.keyframes.close)
-            parts.callback(self._sortie.save)
+            parts.callback(lambda: self._sortie.save())
             self._parts = parts.pop_all()
 
     @property
     def sortie(self) -> str:
-        """This run's id."""
+        """The id of this flight. A take-off, or a long pause in the frames, starts another."""
         return self._sortie.id
 
     @property
@@ -128,6 +132,7 @@ class Pipeline:
                 if self._stopping:
                     break
         finally:
+            self._stopping = False
             if isinstance(items, Generator):
                 items.close()
             self._end_video()
@@ -142,6 +147,7 @@ class Pipeline:
         ):
             return []
         frame = self._geotagged(replace(frame, pixels=as_bgr(frame.pixels)))
+        self._follow_sorties(frame.pose.landed if frame.pose else None)
         if skipped := self._reason_to_skip(frame):
             setattr(self.summary, skipped, getattr(self.summary, skipped) + 1)
             outcome = Outcome(frame, skipped)
@@ -186,7 +192,6 @@ class Pipeline:
 
     def _geotagged(self, frame: Frame) -> Frame:
         frame = self._telemetry.geotag(frame) if self._telemetry else frame
-        self._landed = frame.pose.landed if frame.pose else None
         if frame.captured_s is not None:
             self._camera = "ok"
             now, is_set = board_time()
@@ -196,6 +201,18 @@ class Pipeline:
                 )
         return frame
 
+    def _follow_sorties(self, landed: bool | None) -> None:
+        """A process that outlives a change of batteries must speak of known sites again."""
+        paused = time.monotonic() - self._last_frame_s > _PAUSE_BETWEEN_SORTIES_S
+        if paused or (self._landed and not landed):
+            self._sortie.save()
+            self._sortie, self._sites = self._new_sortie(), None
+        self._landed, self._last_frame_s = landed, time.monotonic()
+
+    def _new_sortie(self) -> Sortie:
+        model = self.classifier.bundle.sha256
+        return Sortie(self.journal, self.vehicle, model, self.settings.incident)
+
     def _reason_to_skip(self, frame: Frame) -> Skipped | None:
         return "landed" if self._landed and not self.settings.bench else flaw_of(frame.pixels)
 
@@ -204,15 +221,16 @@ class Pipeline:
         if not self._sites:
             if not sightings:
                 return []
-            known = self.journal.sites(self._settle_incident())
+            known = self.journal.sites(self._sortie.settle_incident(frame.time))
             self._sites = SiteTracker(self.settings.scan.merge_m, known)
-        alerts = []
-        for site, its_sightings in self._sites.update(
-            sightings, looks, frame.video_time_s, self._is_test
-        ):
-            if alert := self._sortie.record(site, its_sightings, frame):
+        alerts, unconfirmed = [], []
+        for site, seen in self._sites.update(sightings, looks, frame.video_time_s, self._is_test):
+            if alert := self._sortie.record(site, seen, frame):
                 self._announce(alert)
                 alerts.append(alert)
+            elif not site.is_told and not seen[0].look.whole:
+                unconfirmed.append(seen[0].look.box)
+        self._scanner.pursue(unconfirmed)
         return alerts
 
     def _announce(self, alert: Alert) -> None:
@@ -234,19 +252,16 @@ class Pipeline:
         if not self._is_test and (
             cells := imaged_cells(looks, view, self.settings.scan.max_pixel_m, size)
         ):
-            self._settle_incident()
+            self._sortie.settle_incident(frame.time)
             self.summary.imaged_m2 += self._sortie.cover(cells)
-        if frame.is_live_video:
-            self.keyframes.offer(frame, view)
+        if frame.is_live_video and not self._is_test:
+            self.keyframes.offer(frame, view, self.sortie)
         self._sortie.save(only_if_due=True)
 
     @property
     def _is_test(self) -> bool:
         """On the bench, only an autopilot that says it flies makes an alert real."""
         return self.settings.bench and self._landed is not False
-
-    def _settle_incident(self) -> str:
-        return self._sortie.settle_incident(self._telemetry.now() if self._telemetry else None)
 
     def _report_health(self) -> None:
         if self._publisher and (self._camera or self._telemetry):

@@ -101,7 +101,7 @@ class Pose:
     zoom: float | None = 1.0
     """Times the lens's focal length. None says that it is zoomed by an unknown factor."""
     hfov_deg: float | None = None
-    """The field of view that the camera itself reports."""
+    """The field of view without zoom, where the camera itself reports one."""
     landed: bool | None = None
     position_error_m: float | None = None
     altitude_error_m: float | None = None

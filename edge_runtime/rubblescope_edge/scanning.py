@@ -4,7 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Look:
     """How far over: 0 at the threshold, and 1 at certainty."""
     place: Place | None
     """Of its middle, where that is on the ground."""
+    has_tiles: bool = False
 
 
 class Scanner:
@@ -65,11 +66,15 @@ class Scanner:
         for index, scores in self._score(frame, boxes, order):
             look = scores and self._look(boxes[index], index == 0, scores, view, offsets_m[index])
             if look:
-                looks.append(look)
+                looks.append(replace(look, has_tiles=look.whole and len(boxes) > 1))
             if index and now_s is not None:
                 self._schedule.note(boxes[index], keys[index], now_s, bool(look and look.label))
         self._finished_s = time.monotonic()
         return looks
+
+    def pursue(self, boxes: list[Box]) -> None:
+        """Look here first in the next frame, so that even a slow board confirms what it sees."""
+        self._schedule.pursued = boxes
 
     def end_video(self) -> None:
         """Frames that follow do not continue those so far."""

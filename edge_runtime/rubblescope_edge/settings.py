@@ -166,6 +166,8 @@ class Settings(Section):
 
     model: Path | None = None
     """A bundle. By default the starter."""
+    sensitivity: float = 0
+    """Each step up halves the odds that an alert needs."""
     precision: Precision | None = None
     """Which of its graphs runs. By default the fastest."""
     backend: str = "auto"
@@ -177,7 +179,7 @@ class Settings(Section):
     vehicle: str | None = None
     """By default the host name."""
     incident: str | None = None
-    """The operation's id. By default today's UTC date."""
+    """The operation's id. By default the UTC date."""
     state_dir: Path | None = None
     """Where the journal and the keyframes are kept."""
     bench: bool = False

@@ -19,7 +19,7 @@ class Sighting:
     location: Location | None
     """Its uncertainty includes not knowing where in the tile the damage is."""
     extent_m: float = 0.0
-    """From the middle of the tile to its edge, on the ground."""
+    """How far from its position the ground was surely in view."""
 
     @property
     def on_ground(self) -> bool:
@@ -28,29 +28,40 @@ class Sighting:
 
 
 def sight(looks: list[Look], view: View) -> list[Sighting]:
-    """The strongest first. The whole frame counts only where no tile shows the place."""
+    """The strongest first. The whole frame counts only where no tile places its class."""
     whole, *tiles = looks
     damaged = sorted((look for look in tiles if look.label), key=lambda look: -look.strength)
-    sightings = [_sighting(look, view) for look in damaged]
-    on_ground = [sighting for sighting in sightings if sighting.on_ground]
-    if on_ground:
-        # The whole frame vouches for its best tile, as it would have alerted by itself.
-        best = next((s for s in on_ground if s.label == whole.label), on_ground[0])
-        return [replace(s, strength=1) if s is best and whole.label else s for s in on_ground]
-    if whole.label:
-        return [_sighting(whole, view)]
-    # Without ground positions, one frame cannot tell two sites apart.
-    return [
-        sighting
-        for sighting in sightings
-        if sighting.label == damaged[0].label and sighting.look.box.overlaps(damaged[0].box)
-    ]
+    upheld = [look for rank, look in enumerate(damaged) if not _outvoted(look, damaged[:rank])]
+    sightings, best = list[Sighting](), dict[str, Sighting]()
+    for sighting in (_sighting(look, view) for look in upheld):
+        first = best.setdefault(sighting.label, sighting)
+        if sighting.on_ground:
+            # The whole frame vouches for its best tile, as it would have alerted by itself.
+            vouched = sighting is first and sighting.label == whole.label
+            sightings.append(replace(sighting, strength=1) if vouched else sighting)
+        # Without ground positions, one frame cannot tell two sites of a class apart.
+        elif sighting.label != whole.label and sighting.look.box.overlaps(first.look.box):
+            sightings.append(sighting)
+    if whole.label and not any(sighting.label == whole.label for sighting in sightings):
+        sightings.insert(0, _sighting(whole, view))
+    return sightings
+
+
+def _outvoted(look: Look, stronger: list[Look]) -> bool:
+    """A tile that sees only the edge of some damage often names another class for it."""
+    x, y = look.box.middle
+    return any(
+        other.label != look.label
+        and other.box.left - 1 <= x <= other.box.right + 1
+        and other.box.top - 1 <= y <= other.box.bottom + 1
+        for other in stronger
+    )
 
 
 def _sighting(look: Look, view: View) -> Sighting:
     assert look.label is not None
     left, top, right, bottom = look.box
-    x, y = (left + right) / 2, (top + bottom) / 2
+    x, y = look.box.middle
     location = view.locate(x, y)
     if not location or location.located_by == BY_VEHICLE:
         return Sighting(look, look.label, look.strength, location)
@@ -59,6 +70,8 @@ def _sighting(look: Look, view: View) -> Sighting:
     reaches_m = np.hypot(*(others - middle).T)
     if np.isnan(reaches_m).any():  # it runs to the horizon
         reaches_m = np.nan_to_num(reaches_m, nan=3 * math.hypot(*middle, view.height_m or 0))
-    extent_m = float(reaches_m.max() if look.whole else reaches_m.mean())
-    location = replace(location, uncertainty_m=math.hypot(location.uncertainty_m, extent_m))
-    return Sighting(look, look.label, look.strength, location, extent_m)
+    nearest_m, farthest_m = (
+        (reaches_m.min(), reaches_m.max()) if look.whole else (reaches_m.mean(),) * 2
+    )
+    location = replace(location, uncertainty_m=math.hypot(location.uncertainty_m, farthest_m))
+    return Sighting(look, look.label, look.strength, location, float(nearest_m))

@@ -122,17 +122,23 @@ class Site:
             self.evidence = max(0, self.evidence - _MISS_PENALTY / VIDEO_EVIDENCE)
             self.frames = self.frames if self.evidence else 0
 
+    @property
+    def report(self) -> Report:
+        """What an alert would say now."""
+        return Report(self.label, self._confidences[self.label], self.location)
+
     def news(self) -> Event | None:
-        """Which alert is due. Asking counts as sending it."""
-        now = Report(self.label, self._confidences[self.label], self.location)
-        if not self.is_confirmed or (
-            self.is_told and self.reported and not _differs(self.reported, now)
-        ):
+        """Which alert is due."""
+        if not self.is_confirmed:
             return None
-        event: Event = "update" if self.reported else "new"
-        self.reported = now
+        if not self.reported:
+            return "new"
+        return "update" if not self.is_told or _differs(self.reported, self.report) else None
+
+    def mark_told(self) -> None:
+        """Say that the journal has its news."""
+        self.reported, self.picture = self.report, None
         self._told_labels.add(self.label)
-        return event
 
 
 def _differs(told: Report, now: Report) -> bool:

@@ -16,6 +16,8 @@ _CANDIDATE_FRAMES = 100
 _MAX_TRAIL_M = 150.0
 # Overlapping tiles alert on damage that lies up to this many of their extents away.
 _TILE_REACH = 1.5
+_ACROSS_CLASSES = 2 / 3
+_PINNED = 1.5
 _LOOKED_AT_EXTENTS = 0.6
 
 
@@ -68,11 +70,13 @@ class SiteTracker:
         new = Site(sighting.label, sighting.location, test, extent_m=sighting.extent_m)
         if sighting.location:
             site = self._nearest(new, wide=sighting.look.whole)
+            if not (site and site.location and site.is_told and sighting.look.whole):
+                return site or new
             # A whole frame adds nothing to a site that tiles have pinned down.
-            pinned = site and site.on_ground and sighting.extent_m > 2 * site.extent_m
-            return None if site and pinned and sighting.look.whole and site.is_told else site or new
+            pinned = sighting.location.uncertainty_m > _PINNED * site.location.uncertainty_m
+            return None if site.on_ground and pinned and site.label == sighting.label else site
         if now_s is None:
-            return next(iter(seen), new)
+            return next((site for site in seen if site.label == sighting.label), new)
         site, _ = self._streaks.get((sighting.label, test), (new, now_s))
         self._streaks[sighting.label, test] = (site, now_s)
         return site
@@ -96,11 +100,13 @@ class SiteTracker:
         same_class = one.label == other.label
         if not one.on_ground:
             return min(self._merge_m + other.extent_m, _MAX_TRAIL_M) if same_class else -1
+        if not same_class:
+            return _ACROSS_CLASSES * self._merge_m
         by_rule_m = reach_m(one.location.uncertainty_m, other.location.uncertainty_m, self._merge_m)
-        by_tiles_m = _TILE_REACH * min(one.extent_m, other.extent_m)
-        # A site that only whole frames have shown may be anywhere in them.
-        inside_m = max(one.extent_m * wide, other.extent_m) * same_class
-        return min(max(by_rule_m, by_tiles_m, inside_m), MAX_REACH_M)
+        smaller_m, larger_m = sorted((one.extent_m, other.extent_m))
+        by_tiles_m = 0 if wide else _TILE_REACH * smaller_m
+        # What only a whole frame has shown may be anywhere in it.
+        return min(max(by_rule_m, by_tiles_m, larger_m), MAX_REACH_M)
 
     def _end_streaks(self, now_s: float, labels: set[str]) -> None:
         for (label, test), (_, last_s) in list(self._streaks.items()):

@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 
 from rubblescope.alerts import Alert, Finding
 from rubblescope.coverage import Cell
+from rubblescope.errors import JournalError
 from rubblescope.journal import Journal
 from rubblescope.names import as_text
 from rubblescope_edge.clocks import board_time
@@ -34,10 +35,10 @@ class Sortie:
         self._unsaved_sites: set[Site] = set()
         self._saved_s = time.monotonic()
 
-    def settle_incident(self, gps_time: datetime | None) -> str:
-        """Today's date, unless one was named. An unset clock gives every day the same one."""
+    def settle_incident(self, captured: datetime | None) -> str:
+        """The date of capture, else today's. An unset clock gives every day the same one."""
         if self.incident is None:
-            now, is_set = (gps_time, True) if gps_time else board_time()
+            now, is_set = (captured.astimezone(timezone.utc), True) if captured else board_time()
             self.incident = now.date().isoformat() if is_set else f"undated-{self.id}"
             if not is_set:
                 logger.warning("The clock is not set, so this sortie is an incident of its own")
@@ -53,7 +54,7 @@ class Sortie:
                 self._unsaved_sites.add(site)
             return None
         alert = self._journal.append(self._finding(site, event, frame), site.extent_m, site.picture)
-        site.picture = None
+        site.mark_told()
         return alert
 
     def cover(self, cells: set[Cell]) -> float:
@@ -68,18 +69,20 @@ class Sortie:
         if only_if_due and time.monotonic() - self._saved_s < _SAVE_EVERY_S:
             return
         self._saved_s = time.monotonic()
-        if self._unsaved_cells and self.incident:
-            self._journal.add_coverage(self.incident, self._unsaved_cells)
-            self._unsaved_cells = set()
-        while self._unsaved_sites:
-            site = self._unsaved_sites.pop()
-            self._journal.revise_site(site.id, site.extent_m, site.picture)
-            site.picture = None
+        try:
+            if self._unsaved_cells and self.incident:
+                self._journal.add_coverage(self.incident, self._unsaved_cells)
+                self._unsaved_cells = set()
+            for site in list(self._unsaved_sites):
+                self._journal.revise_site(site.id, site.extent_m, site.picture)
+                site.picture = None
+                self._unsaved_sites.remove(site)
+        except JournalError as error:  # no reason to stop looking
+            logger.warning("Coverage and pictures are not saved: %s", error)
 
     def _finding(self, site: Site, event: Event, frame: Frame) -> Finding:
-        assert site.reported is not None
         assert self.incident is not None
-        location = site.reported.location
+        location = site.report.location
         now, is_set = board_time()
         return Finding(
             vehicle=self._vehicle,
@@ -87,8 +90,8 @@ class Sortie:
             sortie=self.id,
             site=site.id,
             event=event,
-            label=site.reported.label,
-            confidence=round(site.reported.confidence, 4),
+            label=site.report.label,
+            confidence=round(site.report.confidence, 4),
             time=(frame.time or now).astimezone(timezone.utc),
             timed_by="capture" if frame.time else "processing" if is_set else "unset-clock",
             model=self._model,

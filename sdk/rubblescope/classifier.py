@@ -14,6 +14,7 @@ from rubblescope.results import Classification, Tile, alert_label
 from rubblescope.tiling import tile_grid
 
 MAX_THREADS = 256
+MAX_SENSITIVITY = 5
 # INT8 kernels round differently from one processor to the next. A broken one is off by far more.
 PROBE_TOLERANCE = 0.2
 
@@ -21,12 +22,15 @@ PROBE_TOLERANCE = 0.2
 class Classifier:
     """One graph of a bundle, running on one back end. Make one with `Classifier.load`."""
 
-    def __init__(self, bundle: Bundle, graph: str, backend: str, threads: int | None) -> None:
+    def __init__(
+        self, bundle: Bundle, graph: str, backend: str, threads: int | None, sensitivity: float = 0
+    ) -> None:
         self.bundle = bundle
         self.backend = backend
         self.classes = bundle.manifest.classes
         self.precision = bundle.manifest.graphs[graph].precision
-        self.thresholds = bundle.manifest.graphs[graph].thresholds
+        calibrated = bundle.manifest.graphs[graph].thresholds
+        self.thresholds = {name: _moved(value, sensitivity) for name, value in calibrated.items()}
         self._backend = BACKENDS[backend](bundle.read(graph), threads)
         self._prove(graph)
 
@@ -37,11 +41,13 @@ class Classifier:
         backend: str = "auto",
         threads: int | None = None,
         precision: Precision | None = None,
+        sensitivity: float = 0,
     ) -> "Classifier":
         """Load a bundle, by default the starter, and check the back end on its probe inputs.
 
         Without `precision`, the fastest graph within its accuracy budget runs. Without `threads`,
-        the back end takes every core.
+        the back end takes every core. Each step up in `sensitivity` halves the odds that an alert
+        needs.
         """
         if backend == "auto":
             backend = next(iter(BACKENDS))
@@ -49,8 +55,11 @@ class Classifier:
             raise UsageError(f"unknown back end {backend!r}; choose auto or {', '.join(BACKENDS)}")
         if threads is not None and not 1 <= threads <= MAX_THREADS:
             raise UsageError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+        if not abs(sensitivity) <= MAX_SENSITIVITY:
+            limit = MAX_SENSITIVITY
+            raise UsageError(f"sensitivity must be from -{limit} to {limit}, not {sensitivity:g}")
         bundle = Bundle(path)
-        return cls(bundle, _choose_graph(bundle, backend, precision), backend, threads)
+        return cls(bundle, _choose_graph(bundle, backend, precision), backend, threads, sensitivity)
 
     def classify(self, frame: Pixels, tiles: bool = False) -> Classification:
         """Classify a uint8 frame of any size: BGR, BGRA or grey, as OpenCV gives them.
@@ -90,6 +99,10 @@ class Classifier:
                 f"{self.backend} gives wrong answers to the probe inputs of {graph} in "
                 f"{self.bundle.path}; try another precision"
             )
+
+
+def _moved(threshold: float, sensitivity: float) -> float:
+    return threshold / (threshold + (1 - threshold) * 2**sensitivity) if sensitivity else threshold
 
 
 def _choose_graph(bundle: Bundle, backend: str, precision: Precision | None) -> str:

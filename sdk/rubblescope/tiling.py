@@ -14,6 +14,11 @@ class Box(NamedTuple):
     right: int
     bottom: int
 
+    @property
+    def middle(self) -> tuple[float, float]:
+        """Across and down."""
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
     def cut(self, pixels: Pixels) -> Pixels:
         """This part of the picture, without a copy."""
         return pixels[self.top : self.bottom, self.left : self.right]

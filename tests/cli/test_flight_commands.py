@@ -145,3 +145,12 @@ def test_a_live_flight_from_camera_and_autopilot_to_broker(colour_bundle, broker
     assert "1 new site" in log
     assert "keyframe" in log
     assert "hunter2" not in printed + log
+
+
+def test_the_flight_goes_on_when_nobody_reads_its_output(photo, colour_bundle):
+    save_photo(photo.with_name("2.jpg"), photo_over([(FIRE, 0, 20)]).pixels, 10, 20)
+    command = [*COMMAND, "run", photo.parent, "--model", colour_bundle]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stdout.close()
+        assert b"2 new sites" in run.stderr.read()
+    assert run.returncode == 0

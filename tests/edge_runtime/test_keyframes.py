@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from rubblescope_edge import Attitude, Pipeline, Settings
+from rubblescope_edge import Attitude, Frame, Locator, Pipeline, Settings, open_source
 from support.flights import FIRE, metres, photo_over, pose_at
 
 FIXED_CAMERA = {"hfov_deg": 77.32, "mount": {"pitch_deg": -90}}
@@ -47,4 +47,13 @@ def test_the_oldest_give_way_across_sorties_and_other_files_stay(colours):
 
 
 def test_a_quota_of_nothing_keeps_nothing(colours):
-    assert not fly_live(colours, [], [0], keyframes_mb=0).keyframes.folder.parent.exists()
+    assert not fly_live(colours, [], [0], keyframes_mb=0).keyframes.folder.exists()
+
+
+def test_a_zoomed_keyframe_is_placed_alike_with_the_flights_settings_and_without(colours):
+    settings = Settings(camera=FIXED_CAMERA)
+    with Pipeline(colours, settings=settings) as pipeline:
+        pipeline.process(Frame.live(photo_over([]).pixels, pose_at(zoom=4)))
+    [frame] = open_source(pipeline.keyframes.folder)
+    for locator in (Locator(settings), Locator()):
+        assert metres(locator.view(frame).locate(960, 270))[1] == pytest.approx(12, abs=0.01)

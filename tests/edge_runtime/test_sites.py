@@ -1,15 +1,20 @@
 """Flights over a lawn with coloured squares, through the whole pipeline."""
 
 from dataclasses import replace
+from datetime import datetime, timezone
 
 import cv2
 import numpy as np
 import pytest
 
-from rubblescope import Journal
-from rubblescope_edge import Frame, Pipeline, Pose, Settings
+from rubblescope import Journal, JournalError
+from rubblescope.tiling import Box
+from rubblescope_edge import Attitude, Frame, Pipeline, Pose, Settings
+from rubblescope_edge.scanning import Look
+from rubblescope_edge.sightings import sight
+from rubblescope_edge.sites import SiteTracker
 from rubblescope_edge.state import journal_path
-from support.flights import FIRE, FLOOD, ORIGIN, metres, photo_over, pose_at, video_over
+from support.flights import FIRE, FLOOD, ORIGIN, metres, photo_over, pose_at, video_over, view_of
 from support.pictures import GREEN, speckled
 
 LANE = np.arange(-60, 140, 2.0)
@@ -136,3 +141,57 @@ def test_a_landed_vehicle_is_silent_and_a_bench_test_silences_no_real_alert(colo
     assert fly(colours, [landed]) == []
     alerts = fly(colours, [landed, flying], settings=Settings(bench=True))
     assert [(alert.event, alert.test) for alert in alerts] == [("new", True), ("new", False)]
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"lens": None}, {"pose": None}], ids=["ground", "vehicle", "no fix"]
+)
+def test_two_classes_side_by_side_are_two_sites(colours, changes):
+    alerts = fly(colours, [photo_over([(FIRE, 0, -16), (FLOOD, 0, 16)], **changes)])
+    assert sorted((alert.event, alert.label) for alert in alerts) == [
+        ("new", "fire"),
+        ("new", "flood"),
+    ]
+
+
+WHOLE_FIRE = Look(Box(0, 0, 960, 540), True, "fire", 0.99, 0.98, None)
+
+
+def test_the_whole_frame_vouches_for_no_tile_of_another_class():
+    doubtful = Look(Box(0, 0, 300, 300), False, "flood", 0.61, 0.02, None)
+    sightings = sight([WHOLE_FIRE, doubtful], view_of(pose_at()))
+    assert [(each.label, each.strength) for each in sightings] == [("fire", 0.98), ("flood", 0.02)]
+
+
+def test_slanting_whole_frames_do_not_swallow_distant_sites():
+    tracker, sites = SiteTracker(30), set()
+    for north_m in (0, 100):
+        sightings = sight([WHOLE_FIRE], view_of(pose_at(north_m, gimbal=Attitude(0, -35))))
+        sites |= {site for site, _ in tracker.update(sightings, [WHOLE_FIRE], None, False)}
+    assert len(sites) == 2
+
+
+def test_a_board_that_scores_one_tile_a_frame_still_confirms_what_it_sees(colours):
+    frames = (replace(frame, captured_s=0) for frame in video_over(TWO_FIRES, LANE))
+    alerts = fly(colours, frames, settings=Settings(scan={"budget_ms": 0}, keyframes_mb=0))
+    assert [alert.event for alert in alerts].count("new") == 2
+
+
+def test_a_failed_write_does_not_silence_the_site(colours, monkeypatch):
+    def fail(*_):
+        raise JournalError("the disk is full")
+
+    with Pipeline(colours) as pipeline:
+        with monkeypatch.context() as patch:
+            patch.setattr(Journal, "append", fail)
+            with pytest.raises(JournalError):
+                pipeline.process(photo_over(TWO_FIRES))
+        assert [alert.event for alert in pipeline.process(photo_over(TWO_FIRES))] == ["new"]
+
+
+def test_a_take_off_starts_a_sortie_and_old_footage_is_an_incident_of_its_own_day(colours):
+    flying, landed = photo_over(TWO_FIRES), photo_over([], pose=pose_at(landed=True))
+    [old] = fly(colours, [replace(flying, time=datetime(2026, 3, 1, tzinfo=timezone.utc))])
+    first, second = fly(colours, [flying, flying, landed, flying])
+    assert (old.incident, first.event, second.event) == ("2026-03-01", "new", "update")
+    assert first.sortie != second.sortie

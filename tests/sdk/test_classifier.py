@@ -100,3 +100,12 @@ def test_settings_that_cannot_be_met_say_so(colour_bundle, settings, error, caus
 def test_a_graph_that_fails_its_probes_does_not_fly(tmp_path, members, cause):
     with pytest.raises(BackendError, match=cause):
         Classifier.load(write_colour_bundle(tmp_path / "m.rsb", members))
+
+
+def test_sensitivity_moves_every_threshold_by_its_odds(colour_bundle):
+    eager, calm = (Classifier.load(colour_bundle, sensitivity=step) for step in (1, -2))
+    assert eager.thresholds == pytest.approx({"flood": 3 / 7, "fire": 3 / 17})
+    assert eager.classify(plain((205, 200, 0))).alert
+    assert not calm.classify(plain((0, 205, 200))).alert
+    with pytest.raises(UsageError, match="sensitivity"):
+        Classifier.load(colour_bundle, sensitivity=float("nan"))

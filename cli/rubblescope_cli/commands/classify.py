@@ -17,11 +17,12 @@ def classify(
     precision: options.PrecisionChoice = None,
     backend: options.Backend = "auto",
     threads: options.Threads = None,
+    sensitivity: options.Sensitivity = None,
     tiles: Annotated[bool, typer.Option("--tiles", help="Score a grid of tiles too.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Classify pictures, and say which would raise an alert."""
-    classifier = Classifier.load(model, backend, threads, precision)
+    classifier = Classifier.load(model, backend, threads, precision, sensitivity or 0)
     failures = 0
 
     def skip(error: ImageError) -> None:

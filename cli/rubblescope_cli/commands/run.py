@@ -34,6 +34,7 @@ def run(
     ] = None,
     config: flight_options.Config = None,
     model: options.Model = None,
+    sensitivity: options.Sensitivity = None,
     broker: Annotated[
         str | None, Option(help=options.BROKER_HELP, show_default="only the journal")
     ] = None,
@@ -41,7 +42,7 @@ def run(
         str | None, Option(help="This vehicle's id.", show_default="the host name")
     ] = None,
     incident: Annotated[
-        str | None, Option(help="The operation's id.", show_default="today's UTC date")
+        str | None, Option(help="The operation's id.", show_default="the UTC date")
     ] = None,
     state_dir: options.StateDir = None,
     watch: Annotated[bool, Option("--watch", help="Wait for new photos in the folder.")] = False,
@@ -65,6 +66,7 @@ def run(
     """Find damage in a flight's frames, journal an alert per site and publish it."""
     flags = flight_options.geometry(hfov, mount, terrain, terrain_datum, home) | {
         "model": model,
+        "sensitivity": sensitivity,
         "precision": precision,
         "backend": backend,
         "threads": threads,
@@ -89,6 +91,7 @@ def run(
         )
         parts.callback(summarize, pipeline)
         parts.enter_context(pipeline)
+        output.outlive_readers()
         stops = _stop_on_signals(pipeline)
         output.note(
             f"Vehicle {pipeline.vehicle}: {pipeline.classifier.precision.upper()} on "

@@ -18,6 +18,7 @@ MIN_HEIGHT_M, MAX_HEIGHT_M = 1.0, 10_000.0
 _RANGEFINDER_ERROR_M = 2.0
 _TERRAIN_REPORT_ERROR_M = 5.0
 _TYPICAL_SLOPE = 0.1
+_SHORTEST_RANGE_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def level_ground(pose: Pose, errors: Errors) -> Plane | None:
     """From a rangefinder, else the autopilot's terrain data, else the take-off point."""
     report_error_m = math.hypot(_TERRAIN_REPORT_ERROR_M, _altitude_error_m(pose, errors))
     for name, height_m, error_m, relief_m in (
-        ("rangefinder", pose.height_above_ground_m, _RANGEFINDER_ERROR_M, errors.relief_m),
+        ("rangefinder", _range_m(pose), _RANGEFINDER_ERROR_M, errors.relief_m),
         ("terrain-report", pose.height_above_terrain_m, report_error_m, errors.relief_m),
         ("takeoff", pose.height_above_home_m, math.hypot(errors.height_m, errors.relief_m), 0),
     ):
@@ -96,13 +97,22 @@ def modelled_ground(
     if (home := ground.home or pose.home) and pose.height_above_home_m is not None:
         altitude_m = terrain.height_m(Place(*home)) + pose.height_above_home_m
         ties.append((math.hypot(errors.height_m, errors.terrain_m), altitude_m))
-    if pose.height_above_ground_m is not None:
-        altitude_m = terrain.height_below_m(vehicle) + pose.height_above_ground_m
+    if (range_m := _range_m(pose)) is not None:
+        altitude_m = terrain.height_below_m(vehicle) + range_m
         ties.append((math.hypot(_RANGEFINDER_ERROR_M, errors.terrain_m), altitude_m))
     if not (ties := [tie for tie in ties if math.isfinite(tie[1])]):
         return None
     error_m, altitude_m = min(ties)
     return Surface(terrain, vehicle, altitude_m, math.hypot(error_m, errors.terrain_m))
+
+
+def _range_m(pose: Pose) -> float | None:
+    """Smoke, spray or a slung load gives a range that is far too short."""
+    range_m, other_m = pose.height_above_ground_m, pose.height_above_terrain_m
+    other_m = pose.height_above_home_m if other_m is None else other_m
+    if range_m is None or other_m is None:
+        return range_m
+    return None if range_m < _SHORTEST_RANGE_SHARE * other_m else range_m
 
 
 def _altitude_error_m(pose: Pose, errors: Errors) -> float:

@@ -21,7 +21,8 @@ logger = logging.getLogger(__name__)
 _CALIBRATED_FOCAL_ERROR = 0.01
 # Cameras report a nominal field of view, whatever their video mode crops.
 _REPORTED_FOCAL_ERROR = 0.07
-_SAME_FOCAL = 0.03
+# What they report does not hold for portrait video, nor for panoramas.
+_WIDEST_REPORTED_ASPECT = 1.95
 
 
 class Locator:
@@ -50,15 +51,13 @@ class Locator:
             self._terrain.close()
 
     def _lens_of(self, frame: Frame, pose: Pose) -> Lens | None:
-        lens = self._lens or frame.lens
-        if lens and frame.lens:
-            lens = replace(lens, quarter_turns=frame.lens.quarter_turns)
-        if pose.hfov_deg and 0 < pose.hfov_deg < 180:
-            reported = Lens.from_hfov(pose.hfov_deg, _REPORTED_FOCAL_ERROR)
-            # Only a report that differs from the lens can be telling of zoom.
-            if not lens or abs(reported.focal[0] / lens.focal[0] - 1) > _SAME_FOCAL:
-                return reported
-        return lens.zoomed(pose.zoom) if lens and pose.zoom and pose.zoom > 0 else None
+        lens, (height, width) = self._lens or frame.lens, frame.pixels.shape[:2]
+        is_plain_video = 1 <= width / height <= _WIDEST_REPORTED_ASPECT
+        if not lens and is_plain_video and 0 < (hfov_deg := pose.hfov_deg or 0) < 180:
+            lens = Lens.from_hfov(hfov_deg, _REPORTED_FOCAL_ERROR)
+        if not lens or frame.quarter_turns is None or pose.zoom is None or pose.zoom <= 0:
+            return None
+        return replace(lens.zoomed(pose.zoom), quarter_turns=frame.quarter_turns)
 
     def _camera(self, pose: Pose) -> Attitude | None:
         if (mount := self._settings.camera.mount) and pose.attitude:

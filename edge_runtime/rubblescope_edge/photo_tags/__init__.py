@@ -1,6 +1,7 @@
 """What a photo's tags say of where, when and through what lens it was taken."""
 
 import logging
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -31,6 +32,7 @@ class PhotoTags:
     time: datetime | None = None
     """Without a zone where only the camera's own clock is known."""
     lens: Lens | None = None
+    quarter_turns: int | None = 0
 
 
 def read_tags(path: Path) -> PhotoTags:
@@ -52,11 +54,14 @@ def _parse(image: Image.Image, path: Path) -> PhotoTags:
         except ValueError as error:
             logger.warning("%s: cannot read this keyframe's pose: %s", path, cause_of(error))
     time = xmp.time() or exif.parse_time(gps, details)
-    lens = _lens(image, tags.get(Base.Orientation, 1), details, xmp)
+    orientation = tags.get(Base.Orientation, 1)
+    turns = None if orientation in _MIRRORED else _QUARTER_TURNS_BY_ORIENTATION.get(orientation, 0)
+    # Pillow gives a TIFF's size upright, and any other's as stored.
+    size = image.size[::-1] if image.format == "TIFF" and turns in (1, 3) else image.size
+    lens = xmp.lens(exif.full_size_px(details)) or exif.parse_lens(details, *size)
     pose = _pose(gps, xmp)
-    return PhotoTags(
-        replace(pose, zoom=None) if exif.is_zoomed_digitally(details) else pose, time, lens
-    )
+    pose = replace(pose, zoom=None) if exif.is_zoomed_digitally(details) else pose
+    return PhotoTags(pose, time, lens, turns)
 
 
 def _pose(gps: exif.Tags, xmp: Xmp) -> Pose:
@@ -68,14 +73,9 @@ def _pose(gps: exif.Tags, xmp: Xmp) -> Pose:
     if not xmp.by_dji and pose.altitude_msl_m is None and pose.altitude_ellipsoid_m is None:
         pose = replace(pose, altitude_msl_m=exif.parse_altitude_m(gps))
     with suppress(*exif.MALFORMED):
-        if pose.position_error_m is None and (error_m := float(gps[GPS.GPSHPositioningError])) > 0:
+        if (
+            pose.position_error_m is None
+            and 0 < (error_m := float(gps[GPS.GPSHPositioningError])) < math.inf
+        ):
             pose = replace(pose, position_error_m=error_m)
     return pose
-
-
-def _lens(image: Image.Image, orientation: int, details: exif.Tags, xmp: Xmp) -> Lens | None:
-    turns = _QUARTER_TURNS_BY_ORIENTATION.get(orientation, 0)
-    # Pillow gives a TIFF's size upright, and any other's as stored.
-    width, height = image.size[::-1] if image.format == "TIFF" and turns % 2 else image.size
-    lens = xmp.lens(exif.full_size_px(details)) or exif.parse_lens(details, width, height)
-    return replace(lens, quarter_turns=turns) if lens and orientation not in _MIRRORED else None

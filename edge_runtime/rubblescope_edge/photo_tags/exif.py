@@ -39,7 +39,8 @@ def parse_altitude_m(gps: Tags) -> float | None:
     """Above sea level by the standard, which some makers ignore."""
     with suppress(*MALFORMED):
         below = gps.get(GPS.GPSAltitudeRef) in (1, b"\x01")
-        return float(gps[GPS.GPSAltitude]) * (-1 if below else 1)
+        if math.isfinite(altitude_m := float(gps[GPS.GPSAltitude])):
+            return -altitude_m if below else altitude_m
     return None
 
 

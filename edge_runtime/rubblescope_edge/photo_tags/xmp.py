@@ -1,6 +1,5 @@
 """A photo's pose and lens, from what drone makers write in XMP."""
 
-import math
 import re
 from contextlib import suppress
 from datetime import datetime, timezone
@@ -17,6 +16,8 @@ MAX_BYTES = 1_000_000
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 # Yaw, pitch and roll of the camera, level at a pitch of 0: DJI and Autel, Parrot, Skydio.
 _CAMERA_ANGLES = ("gimbal{}degree", "camera{}degree", "cameraorientationned/{}")
+_PIX4D = re.compile(r"(pix4d|sensefly)\.com/camera")
+_LARGEST_NUMBER = 1e6
 _STRAIGHT_DOWN = Attitude(0, -90, 0)
 _CALIBRATED_FOCAL_ERROR = 0.01
 
@@ -34,11 +35,11 @@ class Xmp:
                 self._collect(fromstring(packet[found.start() : end].decode(errors="replace")), "")
 
     def number(self, *names: str) -> float | None:
-        """The first of these that is a finite number or a fraction."""
+        """The first of these that is a plausible number or a fraction."""
         for name in names:
             with suppress(*MALFORMED):
                 numerator, _, denominator = self.values[name].partition("/")
-                if math.isfinite(value := float(numerator) / float(denominator or 1)):
+                if abs(value := float(numerator) / float(denominator or 1)) < _LARGEST_NUMBER:
                     return value
         return None
 
@@ -99,12 +100,10 @@ class Xmp:
     def _camera(self) -> Attitude | None:
         for pattern in _CAMERA_ANGLES:
             if attitude := self._attitude(pattern):
-                return attitude
+                return attitude if any(attitude) else None  # some DJI Minis always write zeros
         # Pix4D's convention, which senseFly shares: a pitch of 0 is straight down.
-        if re.search(rb"(pix4d\.com|sensefly\.com)/camera", self._packet):
-            body = self._attitude("{}")
-            return body.carrying(_STRAIGHT_DOWN) if body else None
-        return None
+        body = self._attitude("pix4d:{}")
+        return body.carrying(_STRAIGHT_DOWN) if body else None
 
     def _attitude(self, pattern: str) -> Attitude | None:
         return self._angles(*map(pattern.format, ("yaw", "pitch", "roll")))
@@ -126,4 +125,7 @@ class Xmp:
 
 
 def _plain(name: str) -> str:
-    return name.rpartition("}")[2].lower()
+    """Pix4D's names keep a prefix, since other sensors' tags are called Yaw and Pitch too."""
+    namespace, _, local = name.lower().rpartition("}")
+    is_angle = local in ("yaw", "pitch", "roll")
+    return f"pix4d:{local}" if is_angle and _PIX4D.search(namespace) else local

@@ -37,7 +37,9 @@ def open_source(
         raise UsageError("--watch needs a folder that exists")
     if not (is_folder or is_file):
         if not (camera := parse_camera(name, settings.camera)):
-            shown = "the source" if "@" in name else name  # a mistyped URL may hold a password
+            shown = (
+                "the source" if "@" in name or ":/" in name else name
+            )  # a mistyped URL may hold a password
             raise ImageError(f"{shown} is neither a folder of photos, a file nor a camera")
         if log_path:
             raise UsageError("a live camera needs live telemetry, not a log")

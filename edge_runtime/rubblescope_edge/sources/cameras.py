@@ -96,6 +96,8 @@ def _device(found: re.Match[str]) -> LiveCamera:
 def _stream(url: str, in_hardware: bool) -> LiveCamera:
     try:
         parts = urlsplit(url)
+        if url.count("@") > parts.netloc.count("@") and not parts.username:
+            raise ValueError("a password has cut the host short")
         # Cameras take passwords in the path and the query too.
         name = f"{parts.scheme}://{parts.hostname or ''}{f':{parts.port}' if parts.port else ''}"
     except ValueError:

@@ -27,7 +27,7 @@ class ArrivalClock:
         """When the frame would have arrived without delay. None if it is old, or may be."""
         if not self._clock:
             return arrived_s
-        sent_s = self._clock.local_s(stamp_s, arrived_s)
+        sent_s = self._clock.local_s(stamp_s, arrived_s) if stamp_s > 0 else arrived_s
         if self._first_s is None:
             self._first_s = arrived_s
         if self._steady < _STEADY_FRAMES and arrived_s - self._first_s < _MAX_BURST_S:

@@ -58,10 +58,8 @@ class _State:
             self.current == "ok" and now_s - reader.fresh_s > READ_TIMEOUT_S
         ):
             self.change("frozen")
-        elif self.current == "opening" and not reader.is_open:
-            self.change(
-                "lost" if reader.has_ended or now_s - self._start_s > _OPENING_S else "opening"
-            )
+        elif self.current == "opening" and (reader.has_ended or now_s - self._start_s > _OPENING_S):
+            self.change("frozen" if reader.is_open else "lost")
         return self.current
 
     def change(self, state: CameraState) -> None:

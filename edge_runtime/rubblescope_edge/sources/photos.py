@@ -17,5 +17,12 @@ def read_photo(path: Path, root: Path, log: FlightLog | None = None) -> Frame | 
         return Unreadable(str(error))
     tags = read_tags(path)
     time = tags.time if tags.time and tags.time.tzinfo else None
-    frame = Frame(pixels, tags.pose, time, path.relative_to(root).as_posix(), lens=tags.lens)
+    frame = Frame(
+        pixels,
+        tags.pose,
+        time,
+        path.relative_to(root).as_posix(),
+        lens=tags.lens,
+        quarter_turns=tags.quarter_turns,
+    )
     return log.geotag_photo(frame, tags.time) if log else frame

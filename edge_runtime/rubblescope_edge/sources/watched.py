@@ -3,10 +3,13 @@
 import queue
 import threading
 import time
+import zlib
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from rubblescope.images import is_image, list_files
 from rubblescope_edge.frames import Frame, SourceItem, Unreadable, Waiting
@@ -18,6 +21,7 @@ _POLL_S = 0.2
 _MAX_SCAN_SHARE = 0.1
 # More new photos than this in one look were copied in, not taken just now.
 _MAX_TAKEN_AT_ONCE = 2
+_MAX_FILE_AGE_S = 30.0
 
 
 @dataclass
@@ -38,6 +42,7 @@ def watch_folder(
     closing = threading.Event()
     threading.Thread(target=_watch, args=(folder, settled, closing), daemon=True).start()
     broken: dict[Path, tuple[float, Unreadable]] = {}
+    checksums: dict[Path, int] = {}
     try:
         while True:
             for path in [p for p, (at_s, _) in broken.items() if time.monotonic() > at_s]:
@@ -51,7 +56,10 @@ def watch_folder(
             item = read_photo(file.path, folder, log)
             if isinstance(item, Frame):
                 appeared_s, file.done = file.appeared_s, True
-                yield replace(item, captured_s=appeared_s and appeared_s - latency_s)
+                checksum = zlib.crc32(np.ascontiguousarray(item.pixels).data)
+                if checksums.get(file.path) != checksum:  # or it was only touched
+                    checksums[file.path] = checksum
+                    yield replace(item, captured_s=appeared_s and appeared_s - latency_s)
             else:  # the camera may only have paused
                 broken[file.path] = (time.monotonic() + PATIENCE_S, item)
     finally:
@@ -77,6 +85,8 @@ def _watch(folder: Path, settled: "queue.SimpleQueue[_File]", closing: threading
             file = files[path]
             if version != file.version:
                 file.version, file.queued = version, False
+                if abs(time.time() - version[1] / 1e9) > _MAX_FILE_AGE_S:
+                    file.appeared_s = None
             elif not file.queued:
                 file.queued = True
                 settled.put(file)

@@ -21,7 +21,9 @@ def with_pose(frame: Frame, pose: Pose) -> Frame:
     if not (own := frame.pose):
         return replace(frame, pose=pose)
     known = {name: value for name, value in vars(own).items() if value != getattr(Pose(), name)}
-    if not own.place:
+    if own.place:
+        pose = replace(pose, position_error_m=None, drift_m=0.0)
+    else:
         known = {name: value for name, value in known.items() if name not in ("lat", "lon")}
     return replace(frame, pose=replace(pose, **known))
 

@@ -1,13 +1,16 @@
 """GPX tracks."""
 
+import io
 import logging
 import math
-from datetime import timezone
+from contextlib import suppress
+from datetime import datetime, timezone
+from xml.etree.ElementTree import Element, ParseError
 
-import gpxpy
-import gpxpy.gpx
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import iterparse
+from pydantic import TypeAdapter
 
-from rubblescope.errors import cause_of
 from rubblescope.geodesy import valid_place
 from rubblescope_edge.clocks import utc_from
 from rubblescope_edge.poses import Pose
@@ -17,42 +20,58 @@ logger = logging.getLogger(__name__)
 
 # Loggers thin out their points on a straight course.
 _MAX_GAP_S = 15.0
+_TIME = TypeAdapter(datetime)
 
 
 def parse_gpx(text: str) -> Timeline:
-    """On UTC. Waypoints and routes are plans, not fixes. Raises `ValueError`."""
-    if "<!ENTITY" in text:
-        raise ValueError("it declares XML entities, which GPX has no use for")
-    try:
-        tracks = gpxpy.parse(text.lstrip()).tracks
-    except (gpxpy.gpx.GPXException, RecursionError) as error:
-        raise ValueError(f"it is not valid GPX: {cause_of(error)}") from error
-    timeline, untimed = Timeline(_MAX_GAP_S), 0
+    """On UTC. Waypoints and routes are plans, not fixes. Raises `ValueError`.
+
+    Points are streamed, because gpxpy refuses a whole file for one odd value or a missing end.
+    """
+    timeline, untimed, new_segment = Timeline(_MAX_GAP_S), 0, False
     timeline.clock_offsets_s.add(0, 0)
-    for segment in (segment for track in tracks for segment in track.segments):
-        timed = [(t, point) for point in segment.points if (t := _posix_s(point)) is not None]
-        untimed += len(segment.points) - len(timed)
-        # Between two segments the receiver was off, or had no fix.
-        if timed and timeline.fixes.times and timeline.fixes.times[-1] < timed[0][0] - 1e-3:
-            timeline.fixes.add(timed[0][0] - 1e-3, None)
-        for time_s, point in timed:
-            timeline.fixes.add(time_s, _fix(point))
+    try:
+        for _, element in iterparse(io.StringIO(text.lstrip())):
+            tag = element.tag.rpartition("}")[2]
+            new_segment |= tag == "trkseg"
+            if tag != "trkpt":
+                continue
+            if (time_s := _posix_s(element)) is None:
+                untimed += 1
+            else:
+                if new_segment and timeline.fixes.latest(time_s):  # the receiver was off meanwhile
+                    timeline.fixes.add(time_s - 1e-3, None)
+                timeline.fixes.add(time_s, _fix(element))
+                new_segment = False
+            element.clear()
+    except DefusedXmlException as error:
+        raise ValueError("it declares XML entities, which GPX has no use for") from error
+    except ParseError as error:
+        if not timeline.fixes.times:
+            raise ValueError(f"it is not valid GPX: {error}") from error
+        logger.warning("The GPX track is cut off or damaged, and read only up to there: %s", error)
     if untimed:
         logger.warning("%d track points have no usable time, and are left out", untimed)
     return timeline
 
 
-def _posix_s(point: gpxpy.gpx.GPXTrackPoint) -> float | None:
+def _posix_s(point: Element) -> float | None:
     """GPX times are UTC, whether or not they say so."""
-    if not point.time:
-        return None
-    time_s = point.time.replace(tzinfo=point.time.tzinfo or timezone.utc).timestamp()
-    return time_s if utc_from(time_s) else None
+    with suppress(ValueError, OverflowError):
+        time = _TIME.validate_python(point.findtext("{*}time", "").strip())
+        time_s = time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp()
+        return time_s if utc_from(time_s) else None
+    return None
 
 
-def _fix(point: gpxpy.gpx.GPXTrackPoint) -> Pose | None:
-    place = valid_place(point.latitude, point.longitude)
-    if not place or point.type_of_gpx_fix == "none":
+def _fix(point: Element) -> Pose | None:
+    place = valid_place(_number(point.get("lat")), _number(point.get("lon")))
+    if not place or point.findtext("{*}fix") == "none":
         return None
-    known = point.elevation is not None and math.isfinite(point.elevation)
-    return Pose(*place, altitude_msl_m=point.elevation if known else None)
+    return Pose(*place, altitude_msl_m=_number(point.findtext("{*}ele")))
+
+
+def _number(text: str | None) -> float | None:
+    with suppress(ValueError):
+        return number if math.isfinite(number := float(text or "")) else None
+    return None

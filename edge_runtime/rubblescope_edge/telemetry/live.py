@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
 from typing import Literal, Protocol
 
 from rubblescope.errors import MissingExtraError, cause_of
@@ -61,11 +60,6 @@ class LiveTelemetry:
         deadline_s = time.monotonic() + timeout_s
         while self.state != "ok" and time.monotonic() < deadline_s:
             time.sleep(0.05)
-
-    def now(self) -> datetime | None:
-        """GPS time, once it has been heard."""
-        with self._mutex:
-            return self._timeline.time_at(time.monotonic())
 
     def geotag(self, frame: Frame) -> Frame:
         """The frame with the pose and time of its capture. One of unknown age stays as it is."""

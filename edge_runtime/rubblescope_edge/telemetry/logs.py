@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rubblescope.errors import MissingExtraError, TelemetryError, cause_of
 from rubblescope_edge.settings import Settings
-from rubblescope_edge.telemetry import nmea, srt
+from rubblescope_edge.telemetry import gpx, nmea, srt
 from rubblescope_edge.telemetry.timeline import Timeline
 
 MAX_LOG_BYTES = 256 * 2**20
@@ -34,9 +34,7 @@ def _parse(data: bytes, suffix: str, settings: Settings) -> Timeline:
         return parse_tlog(data, settings)
     text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
     if suffix == ".gpx":
-        from rubblescope_edge.telemetry.gpx import parse_gpx
-
-        return parse_gpx(text)
+        return gpx.parse_gpx(text)
     if suffix == ".srt" and srt.CUE.search(text):
         return srt.parse_srt(text)
     if nmea.SENTENCE.search(text):

@@ -12,6 +12,7 @@ from rubblescope_edge.clocks import RemoteClock, utc_from
 from rubblescope_edge.poses import Attitude, Pose
 from rubblescope_edge.settings import GimbalFrame, Settings
 from rubblescope_edge.telemetry.timeline import Gimbal, Timeline
+from rubblescope_edge.telemetry.zoom import ZoomReports
 
 Message = Any
 
@@ -45,6 +46,9 @@ class MavlinkDecoder:
         self._settings, self._gps_status_wait_s = settings, gps_status_wait_s
         self._identified = self._disarmed = False
         self._clocks: defaultdict[str, RemoteClock] = defaultdict(RemoteClock)
+        self._last_stamped: dict[str, Message] = {}
+        self._arrived_s = 0.0
+        self._zoom = ZoomReports(settings.camera)
         self._senders: dict[str, tuple[int, int]] = {}
         self._receivers: dict[str, tuple[float, Message]] = {}
         self._first_position_s: float | None = None
@@ -57,10 +61,22 @@ class MavlinkDecoder:
         kind = message.get_type()
         if kind not in HANDLERS or not self._follows(kind, message):
             return False
-        stamp_ms = getattr(message, "time_boot_ms", None)
-        time_s = self._clocks[kind].local_s(stamp_ms / 1000, arrived_s) if stamp_ms else arrived_s
-        HANDLERS[kind](self, message, time_s)
+        self._arrived_s = arrived_s
+        HANDLERS[kind](self, message, self._time_of(kind, message, arrived_s))
         return True
+
+    def restart_clocks(self) -> None:
+        """Say that the clock of arrival has jumped."""
+        self._clocks.clear()
+
+    def _time_of(self, kind: str, message: Message, arrived_s: float) -> float:
+        """Some bridges stamp nothing, or everything alike. Others repeat their last message."""
+        if not (stamp_ms := getattr(message, "time_boot_ms", None)):
+            return arrived_s
+        last, self._last_stamped[kind] = self._last_stamped.get(kind), message
+        if last and last.time_boot_ms == stamp_ms and last.to_dict() != message.to_dict():
+            self._clocks.pop(kind, None)
+        return self._clocks[kind].local_s(stamp_ms / 1000, arrived_s)
 
     def _follows(self, kind: str, message: Message) -> bool:
         system, component = sender = (message.get_srcSystem(), message.get_srcComponent())
@@ -102,7 +118,7 @@ class MavlinkDecoder:
 
     def _on_gps_status(self, message: Message, time_s: float) -> None:
         self._receivers[message.get_type()] = (time_s, message)
-        if not self._receiver_with_fix(time_s):
+        if not self._receiver_with_fix():
             self.timeline.fixes.add(time_s, None)
 
     def _on_global_position_int(self, message: Message, time_s: float) -> None:
@@ -110,7 +126,7 @@ class MavlinkDecoder:
         self._position = message
         if self._first_position_s is None:
             self._first_position_s = time_s
-        receiver = self._receiver_with_fix(time_s)
+        receiver = self._receiver_with_fix()
         unchecked = (
             not self._receivers and time_s - self._first_position_s >= self._gps_status_wait_s
         )
@@ -118,9 +134,9 @@ class MavlinkDecoder:
         self.timeline.fixes.add(time_s, _fix(place, message, receiver) if place else None)
         self._infer_landed(time_s)
 
-    def _receiver_with_fix(self, time_s: float) -> Message:
+    def _receiver_with_fix(self) -> Message:
         for heard_s, status in self._receivers.values():
-            if abs(time_s - heard_s) <= _GPS_STATUS_AGE_S and status.fix_type >= 3:
+            if abs(self._arrived_s - heard_s) <= _GPS_STATUS_AGE_S and status.fix_type >= 3:
                 return status
         return None
 
@@ -165,15 +181,16 @@ class MavlinkDecoder:
             self.timeline.gimbals.add(time_s, None)
 
     def _on_camera_settings(self, message: Message, time_s: float) -> None:
-        """The level is a percentage of the zoom range. Some cameras start it at 1."""
-        if math.isfinite(level := message.zoomLevel):
-            max_zoom = self._settings.camera.max_zoom
-            unscaled = 1.0 if level <= 1 else math.nan
-            zoom = 1 + (max_zoom - 1) * min(max(level, 0), 100) / 100 if max_zoom else unscaled
-            self.timeline.zooms.add(time_s, zoom)
+        self._zoom.take_level(message.zoomLevel)
+        self._add_zoom(time_s)
 
     def _on_camera_fov_status(self, message: Message, time_s: float) -> None:
-        self.timeline.hfovs_deg.add(time_s, message.hfov if 0 < message.hfov < 180 else None)
+        self._zoom.take_hfov(message.hfov)
+        self._add_zoom(time_s)
+
+    def _add_zoom(self, time_s: float) -> None:
+        self.timeline.hfovs_deg.add(time_s, self._zoom.unzoomed_hfov_deg)
+        self.timeline.zooms.add(time_s, self._zoom.factor)
 
     def _on_distance_sensor(self, message: Message, time_s: float) -> None:
         in_range = message.min_distance < message.current_distance < message.max_distance

@@ -4,7 +4,7 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timezone
+from datetime import date, datetime, time, timezone
 from typing import Any
 
 import pynmea2
@@ -45,14 +45,19 @@ def add_sentence(epoch: Epoch | None, text: str) -> Epoch | None:
     """The epoch that a sentence belongs to: the one given, or a new one. None for a broken one."""
     with suppress(*_MALFORMED):
         sentence = pynmea2.parse(text)
-        clock = sentence.timestamp
+        kind, clock = sentence.sentence_type, sentence.timestamp
+        if kind == "GNS" and not sentence.mode_indicator:  # an addition, for one constellation
+            return epoch
+        if not clock and epoch and kind != "ZDA" and not _claims_fix(sentence):
+            return epoch if epoch.denied else Epoch(epoch.time_of_day_s + 1e-3, denied=True)
         time_s = 3600 * clock.hour + 60 * clock.minute + clock.second + clock.microsecond / 1e6
-        epoch = epoch if epoch and epoch.time_of_day_s == time_s else Epoch(time_s)
-        if sentence.sentence_type != "ZDA":
+        if kind != "ZDA":
+            epoch = epoch if epoch and epoch.time_of_day_s == time_s else Epoch(time_s)
             _add_position(epoch, sentence)
-        # Without a fix, a receiver's date is a guess.
-        if not epoch.denied and isinstance(day := getattr(sentence, "datestamp", None), date):
-            midnight_s = datetime(day.year, day.month, day.day, tzinfo=timezone.utc).timestamp()
+        # Without a fix, a receiver's date is a guess. ZDA's own time may be in the next day.
+        day = getattr(sentence, "datestamp", None)
+        if epoch and epoch.fix and isinstance(day, date) and abs(time_s - epoch.time_of_day_s) < 60:
+            midnight_s = datetime.combine(day, time(), timezone.utc).timestamp()
             epoch.midnight_s = midnight_s if utc_from(midnight_s) else None
         return epoch
     return None

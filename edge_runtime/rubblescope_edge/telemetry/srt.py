@@ -28,21 +28,24 @@ def parse_srt(text: str) -> Timeline:
     timeline = Timeline()
     timeline.is_utc = False
     _, *parts = CUE.split(text)
+    focals_mm = {}
     for start in range(0, len(parts), 5):
         hours, minutes, seconds, fraction, body = parts[start : start + 5]
         time_s = 3600 * int(hours) + 60 * int(minutes) + float(f"{seconds}.{fraction}")
-        _add_cue(timeline, time_s, body[:_MAX_CUE_CHARACTERS].lower())
+        focals_mm[time_s] = _add_cue(timeline, time_s, body[:_MAX_CUE_CHARACTERS].lower())
+    _add_lens(timeline, focals_mm)
     return timeline
 
 
-def _add_cue(timeline: Timeline, time_s: float, body: str) -> None:
+def _add_cue(timeline: Timeline, time_s: float, body: str) -> float:
+    """Add all but the lens, and give its focal length."""
     pairs = _PAIR.findall(body)
     texts = {key: number for key, number, _ in pairs}
     numbers = {key: float(number) * (_FOOT_M if feet else 1) for key, number, feet in pairs}
     groups = {name: inside.split(",") for name, inside in _GROUP.findall(body)}
-    position = groups.get("rtk") or groups.get("gps") or []
+    position = groups["rtk"] if _place(groups.get("rtk", []), False) else groups.get("gps", [])
     # The Matrice 300 alone puts the latitude first, and alone has metres for the third value.
-    lat_first = len(position) > 2 and position[2].strip().endswith("m")
+    lat_first = len(position) > 2 and position[2].strip().endswith("m") and "gps(" in body
     if "latitude" in texts and re.search(r"longt?itude[ :]*[-+.\d]+\s*[\],\s]", body):
         position, lat_first = (
             [texts["latitude"], texts.get("longitude") or texts.get("longtitude", "")],
@@ -58,7 +61,6 @@ def _add_cue(timeline: Timeline, time_s: float, body: str) -> None:
         [texts.get(f"gb_{a}", "") for a in ("pitch", "roll", "yaw")]
     ):
         timeline.gimbals.add(time_s, Gimbal(gimbal))
-    _add_lens(timeline, time_s, texts)
     if stamp := _DATE.search(body):
         with suppress(ValueError):
             year, month, day, hour, minute, second, millisecond = map(int, stamp.groups("0"))
@@ -66,6 +68,7 @@ def _add_cue(timeline: Timeline, time_s: float, body: str) -> None:
                 year, month, day, hour, minute, second, 1000 * millisecond, timezone.utc
             )
             timeline.clock_offsets_s.add(time_s, local.timestamp() - time_s)
+    return _focal_mm(texts)
 
 
 def _fix(position: list[str], lat_first: bool, numbers: dict[str, float]) -> Pose | None:
@@ -103,14 +106,22 @@ def _pitch_roll_yaw(parts: list[str]) -> Attitude | None:
     return Attitude(angles[2], angles[0], angles[1]) if len(angles) == 3 else None
 
 
-def _add_lens(timeline: Timeline, time_s: float, texts: dict[str, str]) -> None:
-    """Older models write the 35 mm equivalent in tenths, and the zoom in ten-thousandths."""
-    zoom = float(texts.get("dzoom_ratio") or texts.get("dzoom") or 1)
-    zoom = zoom / 10_000 if zoom >= 1000 else zoom
+def _focal_mm(texts: dict[str, str]) -> float:
+    """The 35 mm equivalent, or 0. NaN under digital zoom, which only some models count into it.
+
+    Older models write it in tenths, and the zoom in ten-thousandths.
+    """
+    if float(texts.get("dzoom_ratio") or texts.get("dzoom") or 1) not in (0, 1, 10_000):
+        return math.nan
     focal = texts.get("focal_len", "0")
-    focal_mm = float(focal) if "." in focal or abs(float(focal)) < 100 else float(focal) / 10
-    # Models disagree on whether the focal length includes the digital zoom.
-    known = focal_mm > 0 and zoom <= 1
-    half_width = 0.5 / focal_from_35mm(focal_mm, _VIDEO_ASPECT) if known else 0
-    timeline.hfovs_deg.add(time_s, 2 * math.degrees(math.atan(half_width)) or None)
-    timeline.zooms.add(time_s, zoom if zoom > 0 else None)
+    return max(0, float(focal) if "." in focal or float(focal) < 100 else float(focal) / 10)
+
+
+def _add_lens(timeline: Timeline, focals_mm: dict[float, float]) -> None:
+    """The widest lens of the clip counts as the one without zoom."""
+    widest_mm = min((focal_mm for focal_mm in focals_mm.values() if focal_mm > 0), default=0)
+    if widest_mm:
+        half_width = 0.5 / focal_from_35mm(widest_mm, _VIDEO_ASPECT)
+        timeline.hfovs_deg.add(0, 2 * math.degrees(math.atan(half_width)))
+    for time_s, focal_mm in focals_mm.items():
+        timeline.zooms.add(time_s, focal_mm / (widest_mm or 1) or None)

@@ -17,6 +17,9 @@ Value = TypeVar("Value")
 MAX_GAP_S = 3.0
 MAX_AGE_S = 1.5
 _STATUS_AGE_S = 5.0
+# A velocity from a shorter step would magnify each jump of the estimator.
+_BASELINE_S = 0.5
+_VELOCITY_ERROR = 0.3
 # What a vehicle may be doing between two samples, as one standard deviation.
 _ACCELERATION_M_S2 = 1.0
 _SPEED_M_S = 8.0
@@ -81,14 +84,19 @@ class Series(Generic[Value]):
         )
 
     def span(self, time_s: float) -> Span[Value] | None:
-        """The samples around an instant, else the two before it. None where they are stale."""
+        """The samples around an instant, else the last and one a little before. None if stale."""
         index = bisect_right(self.times, time_s) - 1
         if around := self._pair(index, index + 1, time_s):
             return around
         index = max(index, 0)
         if not self.times or abs(time_s - self.times[index]) > MAX_AGE_S:
             return None
-        return self._pair(index - 1, index, time_s) or self._pair(index, index, time_s)
+        start = index
+        while self.times[index] - self.times[start] < _BASELINE_S and self._pair(
+            start - 1, index, time_s
+        ):
+            start -= 1
+        return self._pair(start, index, time_s)
 
     def _pair(self, one: int, other: int, time_s: float) -> Span[Value] | None:
         if one < 0 or other >= len(self.times):
@@ -220,8 +228,11 @@ def _fix(span: Span[Pose] | None, timing_error_s: float) -> Pose:
     curve_m = _ACCELERATION_M_S2 / 2 * span.since_first_s * (span.length_s - span.since_first_s)
     # Timing moves it along one axis of the two.
     late_m = step_m / span.length_s * timing_error_s / math.sqrt(2)
+    carried_m = _VELOCITY_ERROR * step_m * max(0, span.share - 1)
     lat, lon = first.towards(second, span.share)
-    return replace(nearer, lat=lat, lon=lon, drift_m=math.hypot(curve_m, late_m), **heights)
+    return replace(
+        nearer, lat=lat, lon=lon, drift_m=math.hypot(curve_m, late_m, carried_m), **heights
+    )
 
 
 def _turned(span: Span[Attitude], timing_error_s: float) -> tuple[Attitude, float]:

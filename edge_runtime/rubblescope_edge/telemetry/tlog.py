@@ -1,5 +1,6 @@
 """MAVLink logs: each packet follows the logging computer's time, in big-endian microseconds."""
 
+import math
 import re
 import statistics
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ _STAMP_BYTES = 8
 _MAGIC = re.compile(rb"[\xfd\xfe]")
 _WANTED = frozenset(map(message_id, HANDLERS))
 _MAX_STEP_S = (-1, 10)
+_MAX_JITTER_S = 0.5
 _SAME_CLOCK_S = 3600
 
 
@@ -36,9 +38,11 @@ def parse_tlog(data: bytes, settings: Settings) -> Timeline:
     records = [record for record in records if system in (None, record[1].get_srcSystem())]
     checked = any(message.get_type() in GPS_STATUS for _, message in records)
     decoder = MavlinkDecoder(Timeline(), settings, float("inf") if checked else 0)
-    for time_s, message in _on_gps_time(records):
-        if message.get_type() != "SYSTEM_TIME":
-            decoder.feed(message, time_s)
+    for stretch in _on_gps_time(_stretches(records)):
+        decoder.restart_clocks()
+        for time_s, message in stretch:
+            if message.get_type() != "SYSTEM_TIME":
+                decoder.feed(message, time_s)
     decoder.timeline.clock_offsets_s.add(0, 0)
     return decoder.timeline
 
@@ -64,32 +68,43 @@ def _records(data: bytes) -> Iterator[Record]:
         at = end + _STAMP_BYTES if whole else at + 1
 
 
-def _on_gps_time(records: list[Record]) -> list[Record]:
-    """Each stretch without a jump in the log's clock has its own offset from GPS time."""
+def _stretches(records: list[Record]) -> list[list[Record]]:
+    """Cut the log wherever its clock jumps, by itself or against GPS time."""
     stretches: list[list[Record]] = []
+    last_s, last_offset_s = -math.inf, None
     for record in records:
-        if stretches and _MAX_STEP_S[0] <= record[0] - stretches[-1][-1][0] <= _MAX_STEP_S[1]:
-            stretches[-1].append(record)
-        else:
-            stretches.append([record])
-    offsets_s = [_gps_offset_s(stretch) for stretch in stretches]
-    known = [(s[0][0], o) for s, o in zip(stretches, offsets_s, strict=True) if o is not None]
-    if not known:
-        return records
-    timed: list[Record] = []
-    neighbour = known[0]
-    for stretch, offset_s in zip(stretches, offsets_s, strict=True):
-        if offset_s is not None:
-            neighbour = (stretch[-1][0], offset_s)
-        if abs(stretch[-1][0] - neighbour[0]) <= _SAME_CLOCK_S:  # or nothing can date it
-            timed += [(stamp_s + neighbour[1], message) for stamp_s, message in stretch]
-    return timed
+        offset_s = _gps_offset_s(record)
+        jumped = not _MAX_STEP_S[0] <= record[0] - last_s <= _MAX_STEP_S[1]
+        if offset_s is not None and last_offset_s is not None:
+            jumped |= abs(offset_s - last_offset_s) > _MAX_JITTER_S
+        if jumped:
+            stretches.append([])
+            last_offset_s = None
+        stretches[-1].append(record)
+        last_s, last_offset_s = record[0], last_offset_s if offset_s is None else offset_s
+    return stretches
 
 
-def _gps_offset_s(stretch: list[Record]) -> float | None:
+def _on_gps_time(stretches: list[list[Record]]) -> Iterator[list[Record]]:
+    """Each stretch has its own offset from GPS time, or borrows its neighbour's."""
     offsets_s = [
-        message.time_unix_usec / 1e6 - stamp_s
-        for stamp_s, message in stretch
-        if message.get_type() == "SYSTEM_TIME" and utc_from(message.time_unix_usec / 1e6)
+        [o for r in stretch if (o := _gps_offset_s(r)) is not None] for stretch in stretches
     ]
-    return statistics.median_low(offsets_s) if offsets_s else None
+    known = (
+        (s[0][0], statistics.median_low(o)) for s, o in zip(stretches, offsets_s, strict=True) if o
+    )
+    if not (neighbour := next(known, None)):
+        yield from stretches
+        return
+    for stretch, its_offsets_s in zip(stretches, offsets_s, strict=True):
+        if its_offsets_s:
+            neighbour = (stretch[-1][0], statistics.median_low(its_offsets_s))
+        if abs(stretch[-1][0] - neighbour[0]) <= _SAME_CLOCK_S:  # or nothing can date it
+            yield [(stamp_s + neighbour[1], message) for stamp_s, message in stretch]
+
+
+def _gps_offset_s(record: Record) -> float | None:
+    stamp_s, message = record
+    if message.get_type() == "SYSTEM_TIME" and utc_from(posix_s := message.time_unix_usec / 1e6):
+        return float(posix_s - stamp_s)
+    return None

@@ -114,6 +114,7 @@ def test_without_a_fix_there_is_no_position():
     [
         ({"height_above_ground_m": 20, "height_above_terrain_m": 40}, "rangefinder", 9),
         ({"height_above_ground_m": math.nan, "height_above_terrain_m": 40}, "terrain-report", 18),
+        ({"height_above_ground_m": 1.5}, "takeoff", 27),
         ({"height_above_terrain_m": -12}, "takeoff", 27),
     ],
 )
@@ -122,9 +123,7 @@ def test_the_best_known_ground_is_used(heights, located_by, north_m):
     assert (found.located_by, metres(found)[0]) == (located_by, pytest.approx(north_m, abs=0.01))
 
 
-@pytest.mark.parametrize(
-    "changes", [{"zoom": 2}, {"hfov_deg": 43.603}, {"hfov_deg": 77.3, "zoom": 2}]
-)
+@pytest.mark.parametrize("changes", [{"zoom": 2}, {"hfov_deg": 50, "zoom": 2}])
 def test_zoom_narrows_the_view(changes):
     assert metres(view_of(pose_at(**changes)).locate(960, 270))[1] == pytest.approx(24, abs=0.01)
 

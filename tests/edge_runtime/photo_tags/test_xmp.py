@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL.ExifTags import Base
 
-from rubblescope_edge import Attitude, Locator, open_source
+from rubblescope_edge import Attitude, Locator, Settings, open_source
 from rubblescope_edge.photo_tags import read_tags
 from rubblescope_edge.photo_tags.xmp import Xmp
 from support.flights import ORIGIN, metres
@@ -51,14 +51,19 @@ def test_entities_are_not_expanded():
 
 
 @pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (6, -1), (3, 2), (8, 1)])
-def test_turning_a_photo_upright_does_not_move_what_it_shows(tmp_path, orientation, turns):
+@pytest.mark.parametrize(("details", "camera"), [(LENS, {}), (None, {"hfov_deg": 71.6})])
+def test_turning_a_photo_upright_does_not_move_what_it_shows(
+    tmp_path, orientation, turns, details, camera
+):
     sensor = np.zeros((300, 400, 3), np.uint8)
     sensor[46:54, 296:304] = 255
     exif = {Base.Orientation: orientation}
-    [frame] = open_source(save_photo(tmp_path / "1.jpg", sensor, *ORIGIN, exif, LENS, **NADIR))
+    [frame] = open_source(save_photo(tmp_path / "1.jpg", sensor, *ORIGIN, exif, details, **NADIR))
     assert frame.pixels.shape == np.rot90(sensor, turns).shape
     y, x = np.argwhere(frame.pixels[..., 0] > 127).mean(0) + 0.5
-    assert metres(Locator().view(frame).locate(x, y)) == pytest.approx((21.6, 21.6), abs=0.1)
+    assert metres(Locator(Settings(camera=camera)).view(frame).locate(x, y)) == pytest.approx(
+        (21.6, 21.6), abs=0.1
+    )
 
 
 @pytest.mark.parametrize(
@@ -84,3 +89,15 @@ def test_each_real_altitude_goes_to_its_datum(real_data):
     altitudes_m = (fixed_wing.pose.altitude_msl_m, fixed_wing.pose.altitude_ellipsoid_m)
     assert altitudes_m == pytest.approx((313.99, 281.69), abs=0.01)
     assert (fixed_wing.pose.gimbal, str(fixed_wing.time)) == (None, "2013-06-04 17:38:03+00:00")
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        'xmlns:d="dji" d:GimbalYawDegree="+0.00" d:GimbalPitchDegree="+0.00"',
+        'xmlns:C="http://pix4d.com/camera/1.0" xmlns:DLS="micasense" DLS:Yaw="2.9" DLS:Pitch="0.1"',
+    ],
+    ids=["placeholders", "a light sensor's"],
+)
+def test_angles_that_are_not_the_cameras_are_not_used(attributes):
+    assert Xmp(xmp_packet(attributes)).pose().gimbal is None

@@ -10,6 +10,7 @@ from rubblescope import ImageError, UsageError
 from rubblescope_edge import Frame, Settings, Waiting, open_source
 from rubblescope_edge.settings import Camera as CameraSettings
 from rubblescope_edge.sources import cameras, live
+from rubblescope_edge.sources.freshness import ArrivalClock
 from support.pictures import GREEN, speckled
 from support.rtsp import Camera, Mediamtx, encode
 
@@ -144,3 +145,19 @@ def test_a_driver_that_hangs_is_left_behind_and_a_repeated_picture_keeps_its_tim
     assert len({item.captured_s for item in filter(is_frame, seen)}) == 1
     released.set()
     items.close()
+
+
+def test_a_decoder_that_falls_behind_passes_off_no_old_frame():
+    clock = ArrivalClock(stamped=True)
+    sent_s = {index: clock.sent_s(index / 30, index / 12) for index in range(300)}
+    assert all(time_s is None or abs(time_s - index / 30) < 0.1 for index, time_s in sent_s.items())
+    assert sent_s[299] is None
+
+
+@pytest.mark.parametrize(
+    "source", ["rtsp://me:12345#x@cam/live", "rstp://cam/user=me&password=12345"]
+)
+def test_a_mistyped_url_is_refused_without_its_password(source):
+    with pytest.raises((ImageError, UsageError)) as refusal:
+        open_source(source)
+    assert "12345" not in str(refusal.value)

@@ -1,3 +1,4 @@
+import os
 import time
 
 from rubblescope_edge import Unreadable, Waiting, open_source
@@ -27,8 +28,12 @@ def test_each_photo_comes_once_when_it_is_whole(tmp_path):
     assert frame.name == "101/new.JPG"
     assert abs(frame.captured_s - begun_s) < 0.7
 
-    (tmp_path / "old.jpg").write_bytes(jpeg + b"\0")
-    assert [frame.name for frame in items_for(source, 1.5)] == ["old.jpg"]
+    (tmp_path / "101/new.JPG").touch()
+    os.utime(write(tmp_path / ".copy.jpg", speckled(RED, seed=1)), (1e9, 1e9))
+    (tmp_path / ".copy.jpg").replace(tmp_path / "old.jpg")
+    assert [(frame.name, frame.captured_s) for frame in items_for(source, 1.5)] == [
+        ("old.jpg", None)
+    ]
     source.close()
 
 

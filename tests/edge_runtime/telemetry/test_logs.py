@@ -79,17 +79,36 @@ def test_a_cue_without_a_whole_fix_gives_none(body):
     assert not parse_srt(CUE.format(body).strip()).has_fix
 
 
-@pytest.mark.parametrize(
-    ("body", "hfov_deg"),
-    [
-        ("[focal_len : 240] [dzoom_ratio: 10000, delta:0]", 71.6),
-        ("[focal_len: 24.00] [dzoom_ratio: 2.00]", None),
-    ],
-)
-def test_the_field_of_view_is_known_only_without_digital_zoom(body, hfov_deg):
-    assert parse_srt(CUE.format(body)).pose_at(0).hfov_deg == (
-        hfov_deg and pytest.approx(hfov_deg, 1e-3)
+def test_zoom_is_known_by_the_focal_length_and_unknown_when_digital():
+    bodies = (
+        "[focal_len : 240] [dzoom_ratio: 10000, delta:0]",
+        "[focal_len: 72.00]",
+        "[focal_len: 24.00] [dzoom_ratio: 2.00]",
     )
+    log = parse_srt(
+        "".join(CUE.format(body).replace(":00,", f":0{s},") for s, body in enumerate(bodies))
+    )
+    assert [log.pose_at(second).zoom for second in range(3)] == [1, 3, None]
+    assert log.pose_at(1).hfov_deg == pytest.approx(71.6, 1e-3)
+
+
+def test_other_sentences_between_fixes_cost_nothing():
+    others = "$GPGNS,1200{0:02},,,,,,7,,,,5.2,23\n$GPZDA,1200{0:02}.03,06,02,2026,00,00\n"
+    log = parse_nmea("".join(GGA.format(f"1200{s:02}", 1) + others.format(s) for s in range(5)))
+    assert (len(places(log)), f"{log.time_at(log.start_s):%F}") == (5, "2026-02-06")
+    assert log.pose_at(log.start_s + 2.5).place
+
+
+def test_a_denial_without_a_time_ends_the_fix():
+    log = parse_nmea(GGA.format("120000", 1) + "$GPGGA,,,,,,0,00,99.99,,,,,,\n")
+    assert (len(places(log)), log.pose_at(log.start_s + 0.5).place) == (1, None)
+
+
+def test_a_gpx_track_survives_odd_values_and_a_power_cut():
+    text = GPX.format(
+        POINT.format(0).replace("<time>", "<fix>rtk</fix><sat>7.0</sat><time>") + POINT.format(1)
+    )
+    assert len(places(parse_gpx(text[:-30]))) == 1
 
 
 @pytest.mark.parametrize(

@@ -190,13 +190,22 @@ def test_notes_to_the_pilot_are_short_and_rare():
 def log_of(seconds, log_clock):
     for second in seconds:
         clock = message("SYSTEM_TIME", time_unix_usec=(NOON_S + second) * 10**6)
-        for each in (heartbeat(), clock, gps(), position(LAT + second / 1e4)):
+        for each in (
+            heartbeat(),
+            clock,
+            gps(),
+            position(LAT + second / 1e4, time_boot_ms=1000 * (9 + second)),
+        ):
             yield log_clock(second), each
 
 
-def test_a_logger_that_boots_in_1970_and_jumps_keeps_its_order():
-    data = tlog(*log_of(range(10), lambda second: second + (20 if second < 5 else NOON_S + 86_400)))
-    track = [(time_s - NOON_S, pose.lat) for time_s, pose in parse_tlog(data, Settings()).track()]
+@pytest.mark.parametrize("jump_s", [NOON_S + 86_400, 8, -0.9])
+def test_a_logger_that_boots_in_1970_and_jumps_keeps_its_order(jump_s):
+    data = tlog(*log_of(range(10), lambda second: 20 + second + jump_s * (second >= 5)))
+    track = [
+        (round(time_s - NOON_S, 2), pose.lat)
+        for time_s, pose in parse_tlog(data, Settings()).track()
+    ]
     assert track == [(second, pytest.approx(LAT + second / 1e4)) for second in range(10)]
 
 
@@ -210,3 +219,41 @@ def test_corruption_costs_only_the_packets_near_it(junk, at):
     track = list(parse_tlog(data[:at] + junk + data[at:], Settings()).track())
     assert len(track) >= 16
     assert all(pose.lat == pytest.approx(LAT + (t - NOON_S) / 1e4, abs=1e-4) for t, pose in track)
+
+
+def hfov(degrees):
+    return message("CAMERA_FOV_STATUS", hfov=degrees)
+
+
+def level(percent):
+    return message("CAMERA_SETTINGS", zoomLevel=percent)
+
+
+@pytest.mark.parametrize(
+    ("reports", "camera", "zoom"),
+    [
+        ((level(0), hfov(90), level(50), hfov(90)), {"max_zoom": 5}, 3),
+        ((level(0), hfov(90), level(50), hfov(90)), {}, None),
+        ((level(0), hfov(90), level(50), hfov(53.13)), {"max_zoom": 5}, 2),
+        ((hfov(53.13),), {"hfov_deg": 90}, 2),
+        ((hfov(86),), {"hfov_deg": 90}, 1),
+    ],
+    ids=[
+        "fixed report",
+        "unknown range",
+        "report follows zoom",
+        "started zoomed",
+        "nominal report",
+    ],
+)
+def test_a_reported_field_of_view_stands_for_zoom_only_where_it_narrows(reports, camera, zoom):
+    assert pose_after(*FLYING, *reports, camera=camera).zoom == (zoom and pytest.approx(zoom, 1e-3))
+
+
+@pytest.mark.parametrize(("step_deg", "is_fresh"), [(0, False), (1e-5, True)])
+def test_a_bridge_that_repeats_one_message_goes_stale(step_deg, is_fresh):
+    decoder = MavlinkDecoder(Timeline(), Settings())
+    for second in range(10):
+        for each in (gps(), position(LAT + second * step_deg, time_boot_ms=5000)):
+            decoder.feed(each, second)
+    assert bool(decoder.timeline.pose_at(9).place) is is_fresh

@@ -85,9 +85,10 @@ def test_forgetting_keeps_what_still_holds():
     [
         ([1, 2, 3, 4], [11, 19, 19, 19], [11, 12, 13, 14]),
         ([500, 501, 3, 4], [10, 11, 30, 31], [10, 11, 30, 31]),
-        ([7, 7, 7], [1, 2, 3], [1, 2, 3]),
+        ([7, 7, 7], [1, 2, 3], [1, 1, 1]),
+        ([7, 9, 8, 10], [1, 3, 3.5, 4], [1, 3, 2, 4]),
     ],
-    ids=["held up", "reboot", "no clock"],
+    ids=["held up", "reboot", "repeated", "overtaken"],
 )
 def test_data_keeps_its_true_age(stamps, arrivals, expected):
     clock = RemoteClock()
