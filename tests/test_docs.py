@@ -22,7 +22,10 @@ def test_the_python_examples_run(broker, tmp_path, monkeypatch):
     ]
     assert len(examples) >= 3
     for code in examples:
-        exec(code.replace("mqtt://base.local", broker.url), {})
+        local = code.replace("mqtt://base.local", broker.url).replace(
+            "rtsp://camera/main", "clip.mp4"
+        )
+        exec(local, {})
 
 
 def test_links_lead_to_pages_and_headings_that_exist():

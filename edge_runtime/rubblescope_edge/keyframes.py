@@ -2,7 +2,6 @@
 
 import io
 import logging
-import math
 import queue
 import re
 import shutil
@@ -59,10 +58,8 @@ class Keyframes:
         # The mount is folded in. The zoom is not, since a configured lens would replace this one.
         pose = replace(view.pose, attitude=None, gimbal=view.camera) if view.camera else view.pose
         lens = view.lens.zoomed(1 / pose.zoom) if view.lens and pose.zoom else frame.lens
-        self.folder, record = (
-            self._root / sortie,
-            KeyframeRecord(time=frame.time, pose=pose, lens=lens),
-        )
+        record = KeyframeRecord(time=frame.time, pose=pose, lens=lens)
+        self.folder = self._root / sortie
         with suppress(queue.Full):
             # The conversion is also a copy, which frees the caller's buffer.
             rgb = np.asarray(cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB), np.uint8)
@@ -83,8 +80,8 @@ class Keyframes:
             return waited_s >= _INTERVAL_S[1]
         if not (view.pose.place and last.pose.place):
             return waited_s >= _INTERVAL_WITHOUT_FIX_S
-        step_m = _STEP_IN_HEIGHTS * (view.height_m or math.nan)
-        step_m = _STEP_WITHOUT_HEIGHT_M if math.isnan(step_m) else step_m
+        height_m = view.height_m
+        step_m = _STEP_IN_HEIGHTS * height_m if height_m else _STEP_WITHOUT_HEIGHT_M
         turned = view.camera and last.camera and view.camera.angle_deg(last.camera) >= _TURN_DEG
         return bool(turned) or view.pose.place.distance_m(last.pose.place) >= step_m
 

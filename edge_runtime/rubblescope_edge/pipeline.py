@@ -26,7 +26,6 @@ from rubblescope_edge.quality import flaw_of
 from rubblescope_edge.scanning import Look, Scanner
 from rubblescope_edge.settings import Settings
 from rubblescope_edge.sightings import sight
-from rubblescope_edge.sites import SiteTracker
 from rubblescope_edge.sortie import Sortie
 from rubblescope_edge.sources import open_source
 from rubblescope_edge.state import default_vehicle, journal_path
@@ -81,7 +80,6 @@ class Pipeline:
         self.summary = Summary()
         self._on_alert, self._on_frame = on_alert, on_frame
         self._scanner = Scanner(self.classifier, settings.scan)
-        self._sites: SiteTracker | None = None
         self._camera: CameraState | None = None
         self._landed: bool | None = None
         self._examined_s = -math.inf
@@ -141,10 +139,8 @@ class Pipeline:
     def process(self, frame: Frame) -> list[Alert]:
         """Process one frame. The alerts that it raises are on disk when this returns."""
         self.summary.frames += 1
-        if (
-            frame.video_time_s is not None
-            and abs(frame.video_time_s - self._examined_s) < MIN_INTERVAL_S
-        ):
+        video_time_s = math.inf if frame.video_time_s is None else frame.video_time_s
+        if abs(video_time_s - self._examined_s) < MIN_INTERVAL_S:
             return []
         frame = self._geotagged(replace(frame, pixels=as_bgr(frame.pixels)))
         self._follow_sorties(frame.pose.landed if frame.pose else None)
@@ -206,31 +202,22 @@ class Pipeline:
         paused = time.monotonic() - self._last_frame_s > _PAUSE_BETWEEN_SORTIES_S
         if paused or (self._landed and not landed):
             self._sortie.save()
-            self._sortie, self._sites = self._new_sortie(), None
+            self._sortie = self._new_sortie()
         self._landed, self._last_frame_s = landed, time.monotonic()
 
     def _new_sortie(self) -> Sortie:
         model = self.classifier.bundle.sha256
-        return Sortie(self.journal, self.vehicle, model, self.settings.incident)
+        return Sortie(self.journal, self.vehicle, model, self.settings)
 
     def _reason_to_skip(self, frame: Frame) -> Skipped | None:
         return "landed" if self._landed and not self.settings.bench else flaw_of(frame.pixels)
 
     def _raise_alerts(self, frame: Frame, view: View, looks: list[Look]) -> list[Alert]:
-        sightings = sight(looks, view)
-        if not self._sites:
-            if not sightings:
-                return []
-            known = self.journal.sites(self._sortie.settle_incident(frame.time))
-            self._sites = SiteTracker(self.settings.scan.merge_m, known)
-        alerts, unconfirmed = [], []
-        for site, seen in self._sites.update(sightings, looks, frame.video_time_s, self._is_test):
-            if alert := self._sortie.record(site, seen, frame):
-                self._announce(alert)
-                alerts.append(alert)
-            elif not site.is_told and not seen[0].look.whole:
-                unconfirmed.append(seen[0].look.box)
-        self._scanner.pursue(unconfirmed)
+        alerts = []
+        for alert in self._sortie.observe(frame, sight(looks, view), looks, self._is_test):
+            self._announce(alert)
+            alerts.append(alert)
+        self._scanner.pursue(self._sortie.unconfirmed)
         return alerts
 
     def _announce(self, alert: Alert) -> None:
@@ -248,12 +235,10 @@ class Pipeline:
         self.summary.tiles += len(looks) - 1
         if frame.video_time_s is not None:
             self._examined_s = frame.video_time_s
-        size = self.classifier.bundle.manifest.input_size
-        if not self._is_test and (
-            cells := imaged_cells(looks, view, self.settings.scan.max_pixel_m, size)
-        ):
-            self._sortie.settle_incident(frame.time)
-            self.summary.imaged_m2 += self._sortie.cover(cells)
+        if not self._is_test:
+            size = self.classifier.bundle.manifest.input_size
+            cells = imaged_cells(looks, view, self.settings.scan.max_pixel_m, size)
+            self.summary.imaged_m2 += self._sortie.cover(frame, cells)
         if frame.is_live_video and not self._is_test:
             self.keyframes.offer(frame, view, self.sortie)
         self._sortie.save(only_if_due=True)
@@ -270,8 +255,7 @@ class Pipeline:
     def _end_video(self) -> None:
         self._examined_s = -math.inf
         self._scanner.end_video()
-        if self._sites:
-            self._sites.end_video()
+        self._sortie.end_video()
 
     def _count_up(self) -> None:
         self.summary.unsent = self.journal.count_unsent()

@@ -36,7 +36,7 @@ def is_empty(tile: Pixels) -> bool:
     return _emptiness(cv2.cvtColor(tile, cv2.COLOR_BGR2GRAY)) is not None
 
 
-def _emptiness(grey: cv2.typing.MatLike) -> Flaw | None:
+def _emptiness(grey: "cv2.typing.MatLike") -> Flaw | None:
     shares = np.cumsum(cv2.calcHist([grey], [0], None, [256], [0, 256])) / grey.size
     darkest, brightest = np.searchsorted(shares, (_OUTLIER_SHARE, 1 - _OUTLIER_SHARE))
     if brightest < _BLACK_LEVEL:
@@ -44,7 +44,7 @@ def _emptiness(grey: cv2.typing.MatLike) -> Flaw | None:
     return "blank" if brightest - darkest < _BLANK_RANGE else None
 
 
-def _sharpness(grey: cv2.typing.MatLike) -> float:
+def _sharpness(grey: "cv2.typing.MatLike") -> float:
     """In the worst direction, since motion smears only one."""
     smooth, end = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0.8), len(grey) - _FAR
 

@@ -1,8 +1,9 @@
-"""One run's entries in the journal: alerts, pictures and coverage."""
+"""One flight's sites and coverage, and their entries in the journal."""
 
 import logging
 import secrets
 import time
+from collections.abc import Iterator
 from datetime import datetime, timezone
 
 from rubblescope.alerts import Alert, Finding
@@ -10,11 +11,15 @@ from rubblescope.coverage import Cell
 from rubblescope.errors import JournalError
 from rubblescope.journal import Journal
 from rubblescope.names import as_text
+from rubblescope.tiling import Box
 from rubblescope_edge.clocks import board_time
 from rubblescope_edge.evidence import picture_merit, take_picture
 from rubblescope_edge.frames import Frame
+from rubblescope_edge.scanning import Look
+from rubblescope_edge.settings import Settings
 from rubblescope_edge.sightings import Sighting
 from rubblescope_edge.site import Event, Site
+from rubblescope_edge.sites import SiteTracker
 
 logger = logging.getLogger(__name__)
 
@@ -26,40 +31,44 @@ _SAVE_EVERY_S = 2.0
 class Sortie:
     """Alerts are on disk at once. What can be seen again is saved every few seconds."""
 
-    def __init__(self, journal: Journal, vehicle: str, model: str, incident: str | None) -> None:
+    def __init__(self, journal: Journal, vehicle: str, model: str, settings: Settings) -> None:
         self.id = secrets.token_hex(4)
-        self.incident = incident
+        self.incident = settings.incident
+        self.unconfirmed: list[Box] = []
+        """Where the last frame showed sites that await confirmation."""
+        self._merge_m = settings.scan.merge_m
+        self._sites: SiteTracker | None = None
         self._journal, self._vehicle, self._model = journal, vehicle, model
         self._imaged: set[Cell] = set()
         self._unsaved_cells: set[Cell] = set()
         self._unsaved_sites: set[Site] = set()
         self._saved_s = time.monotonic()
 
-    def settle_incident(self, captured: datetime | None) -> str:
-        """The date of capture, else today's. An unset clock gives every day the same one."""
-        if self.incident is None:
-            now, is_set = (captured.astimezone(timezone.utc), True) if captured else board_time()
-            self.incident = now.date().isoformat() if is_set else f"undated-{self.id}"
-            if not is_set:
-                logger.warning("The clock is not set, so this sortie is an incident of its own")
-        return self.incident
+    def observe(
+        self, frame: Frame, sightings: list[Sighting], looks: list[Look], test: bool
+    ) -> Iterator[Alert]:
+        """Add a frame to the sites, and give each alert as soon as it is journalled."""
+        self.unconfirmed = []
+        if not self._sites:
+            if not sightings:
+                return
+            known = self._journal.sites(self._settle_incident(frame.time))
+            self._sites = SiteTracker(self._merge_m, known)
+        for site, seen in self._sites.update(sightings, looks, frame.video_time_s, test):
+            if alert := self._record(site, seen, frame):
+                yield alert
+            elif not site.is_told and not seen[0].look.whole:
+                self.unconfirmed.append(seen[0].look.box)
 
-    def record(self, site: Site, sightings: list[Sighting], frame: Frame) -> Alert | None:
-        """Keep a site's best picture, and journal its news if there is any."""
-        best = max((sighting.look for sighting in sightings), key=picture_merit)
-        if (merit := picture_merit(best)) > _BETTER_PICTURE * site.picture_merit:
-            site.picture, site.picture_merit = take_picture(frame.pixels, best.box), merit
-        if not (event := site.news()):
-            if site.is_told:
-                self._unsaved_sites.add(site)
-            return None
-        alert = self._journal.append(self._finding(site, event, frame), site.extent_m, site.picture)
-        site.mark_told()
-        return alert
+    def end_video(self) -> None:
+        """Frames that follow do not continue those so far."""
+        if self._sites:
+            self._sites.end_video()
 
-    def cover(self, cells: set[Cell]) -> float:
+    def cover(self, frame: Frame, cells: set[Cell]) -> float:
         """Note ground as imaged, and give the area that is new to this sortie."""
-        new = cells - self._imaged
+        if new := cells - self._imaged:
+            self._settle_incident(frame.time)
         self._imaged |= new
         self._unsaved_cells |= new
         return sum(cell.area_m2 for cell in new)
@@ -79,6 +88,28 @@ class Sortie:
                 self._unsaved_sites.remove(site)
         except JournalError as error:  # no reason to stop looking
             logger.warning("Coverage and pictures are not saved: %s", error)
+
+    def _settle_incident(self, captured: datetime | None) -> str:
+        """The date of capture, else today's. An unset clock gives every day the same one."""
+        if self.incident is None:
+            now, is_set = (captured.astimezone(timezone.utc), True) if captured else board_time()
+            self.incident = now.date().isoformat() if is_set else f"undated-{self.id}"
+            if not is_set:
+                logger.warning("The clock is not set, so this sortie is an incident of its own")
+        return self.incident
+
+    def _record(self, site: Site, sightings: list[Sighting], frame: Frame) -> Alert | None:
+        """Keep a site's best picture, and journal its news if there is any."""
+        best = max((sighting.look for sighting in sightings), key=picture_merit)
+        if (merit := picture_merit(best)) > _BETTER_PICTURE * site.picture_merit:
+            site.picture, site.picture_merit = take_picture(frame.pixels, best.box), merit
+        if not (event := site.news()):
+            if site.is_told:
+                self._unsaved_sites.add(site)
+            return None
+        alert = self._journal.append(self._finding(site, event, frame), site.extent_m, site.picture)
+        site.mark_told()
+        return alert
 
     def _finding(self, site: Site, event: Event, frame: Frame) -> Finding:
         assert self.incident is not None

@@ -94,6 +94,7 @@ def play_as_live(items: Iterable[SourceItem]) -> Generator[SourceItem, None, Non
 def _decode(capture: cv2.VideoCapture, path: Path) -> Generator[SourceItem, None, None]:
     stated = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
     decoded = failed = damaged = 0
+    time_s, interval_s = 0.0, 1 / (capture.get(cv2.CAP_PROP_FPS) or 1)
     try:
         while failed < _MAX_FAILED_READS:
             ok, pixels = capture.read()
@@ -101,7 +102,9 @@ def _decode(capture: cv2.VideoCapture, path: Path) -> Generator[SourceItem, None
             failed = 0 if ok else failed + 1
             if ok:
                 decoded += 1
-                time_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                # Some files stamp nothing, and those that were joined start again.
+                stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                time_s = stamp_s if stamp_s > time_s or decoded == 1 else time_s + interval_s
                 name = f"{path.name}#t={time_s:.2f}"
                 yield Frame(np.asarray(pixels, np.uint8), name=name, video_time_s=time_s)
     finally:

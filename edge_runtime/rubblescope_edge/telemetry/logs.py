@@ -28,6 +28,8 @@ def read_log(path: str | os.PathLike[str], settings: Settings | None = None) -> 
 
 
 def _parse(data: bytes, suffix: str, settings: Settings) -> Timeline:
+    if not data:
+        raise ValueError("it is empty")
     if suffix == ".tlog":
         from rubblescope_edge.telemetry.tlog import parse_tlog
 

@@ -40,7 +40,7 @@ def test_a_log_reads_the_same_however_it_was_saved(tmp_path, name, mark, end):
     ("name", "content", "cause"),
     [
         ("a.srt", "words", "not a MAVLink .tlog"),
-        ("a.bin", "", "not a MAVLink .tlog"),
+        ("a.tlog", "", "it is empty"),
         ("a.gpx", "<gpx><trk>", "not valid GPX"),
         ("a.gpx", '<!DOCTYPE g [<!ENTITY a "b">]><gpx/>', "entities"),
     ],
