@@ -18,7 +18,7 @@ from rubblescope_edge.geolocation.view import View
 from rubblescope_edge.poses import Floats
 from rubblescope_edge.quality import is_empty
 from rubblescope_edge.settings import Scan
-from rubblescope_edge.tile_layout import centres, lay_tiles
+from rubblescope_edge.tile_layout import Boxes, centres, lay_tiles
 from rubblescope_edge.tile_schedule import TileSchedule
 
 _BATCH = 2
@@ -36,7 +36,7 @@ class Look:
     """The best damage class over its threshold."""
     confidence: float
     strength: float
-    """How far over: 0 at the threshold, and 1 at certainty."""
+    """How far over: 0 at the threshold, and 1 where the model is as sure as it gets."""
     place: Place | None
     """Of its middle, where that is on the ground."""
     has_tiles: bool = False
@@ -49,6 +49,7 @@ class Scanner:
         self._classifier, self._settings = classifier, settings
         self._size = classifier.bundle.manifest.input_size
         self._schedule = TileSchedule()
+        self._pursued: list[Look] = []
         self._origin: Place | None = None
         self._finished_s = time.monotonic()
 
@@ -61,7 +62,9 @@ class Scanner:
         now_s, order, keys = frame.video_time_s, list(range(len(boxes))), list[Hashable]()
         if now_s is not None:
             keys = self._keys(boxes, offsets_m, view.pose.place)
-            order = [0, *(1 + i for i in self._schedule.due(boxes[1:], keys[1:], now_s))]
+            due = self._schedule.due(boxes[1:], keys[1:], now_s)
+            pursued = self._pursued_tiles(corners[1:], offsets_m[1:], view.pose.place)
+            order = [0, *(1 + index for index in dict.fromkeys(pursued + due))]
         looks = []
         for index, scores in self._score(frame, boxes, order):
             look = scores and self._look(boxes[index], index == 0, scores, view, offsets_m[index])
@@ -72,13 +75,23 @@ class Scanner:
         self._finished_s = time.monotonic()
         return looks
 
-    def pursue(self, boxes: list[Box]) -> None:
+    def pursue(self, looks: list[Look]) -> None:
         """Look here first in the next frame, so that even a slow board confirms what it sees."""
-        self._schedule.pursued = boxes
+        self._pursued = looks
 
     def end_video(self) -> None:
         """Frames that follow do not continue those so far."""
-        self._schedule = TileSchedule()
+        self._schedule, self._pursued = TileSchedule(), []
+
+    def _pursued_tiles(self, tiles: Boxes, offsets_m: Floats, vehicle: Place | None) -> list[int]:
+        """The tile that now shows each pursued place, or without one its part of the frame."""
+        nearest = []
+        for look in self._pursued if len(tiles) else ():
+            gaps = centres(tiles) - look.box.middle
+            if look.place and vehicle:
+                gaps = np.nan_to_num(offsets_m - vehicle.offset_to(look.place), nan=np.inf)
+            nearest.append(int(np.hypot(*gaps.T).argmin()))
+        return nearest
 
     def _score(
         self, frame: Frame, boxes: list[Box], order: list[int]
@@ -125,5 +138,6 @@ class Scanner:
         if not (label := alert_label(scores, self._classifier.thresholds)):
             return Look(box, whole, None, 0.0, 0.0, place)
         threshold = self._classifier.thresholds[label]
-        strength = (scores[label] - threshold) / max(1 - threshold, 1e-6)
+        span = max(self._classifier.sure - threshold, (1 - threshold) / 4, 1e-6)
+        strength = min(1, (scores[label] - threshold) / span)
         return Look(box, whole, label, scores[label], strength, place)

@@ -15,11 +15,12 @@ class Sighting:
 
     look: Look
     label: str
-    strength: float
     location: Location | None
     """Its uncertainty includes not knowing where in the tile the damage is."""
     extent_m: float = 0.0
     """How far from its position the ground was surely in view."""
+    whole_strength: float | None = None
+    """Where the whole frame alerts with this class too, its strength."""
 
     @property
     def on_ground(self) -> bool:
@@ -36,14 +37,13 @@ def sight(looks: list[Look], view: View) -> list[Sighting]:
     for sighting in (_sighting(look, view) for look in upheld):
         first = best.setdefault(sighting.label, sighting)
         if sighting.on_ground:
-            # The whole frame vouches for its best tile, as it would have alerted by itself.
             vouched = sighting is first and sighting.label == whole.label
-            sightings.append(replace(sighting, strength=1) if vouched else sighting)
+            sightings.append(replace(sighting, whole_strength=whole.strength if vouched else None))
         # Without ground positions, one frame cannot tell two sites of a class apart.
         elif sighting.label != whole.label and sighting.look.box.overlaps(first.look.box):
             sightings.append(sighting)
     if whole.label and not any(sighting.label == whole.label for sighting in sightings):
-        sightings.insert(0, _sighting(whole, view))
+        sightings.insert(0, replace(_sighting(whole, view), whole_strength=whole.strength))
     return sightings
 
 
@@ -64,7 +64,7 @@ def _sighting(look: Look, view: View) -> Sighting:
     x, y = look.box.middle
     location = view.locate(x, y)
     if not location or location.located_by == BY_VEHICLE:
-        return Sighting(look, look.label, look.strength, location)
+        return Sighting(look, look.label, location)
     edges = np.array([(x, y), (left, y), (right, y), (x, top), (x, bottom)], float)
     middle, *others = view.offsets_m(edges)
     reaches_m = np.hypot(*(others - middle).T)
@@ -74,4 +74,4 @@ def _sighting(look: Look, view: View) -> Sighting:
         (reaches_m.min(), reaches_m.max()) if look.whole else (reaches_m.mean(),) * 2
     )
     location = replace(location, uncertainty_m=math.hypot(location.uncertainty_m, farthest_m))
-    return Sighting(look, look.label, look.strength, location, float(nearest_m))
+    return Sighting(look, look.label, location, float(nearest_m))

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rubblescope.journal import KnownSite
+from rubblescope_edge.confirmation import photo_evidence, video_evidence
 from rubblescope_edge.geolocation.view import BY_VEHICLE, Location
 from rubblescope_edge.sightings import Sighting
 
 Event = Literal["new", "update"]
 
 VIDEO_FRAMES_TO_CONFIRM = 3
-VIDEO_EVIDENCE = 1.5
-PHOTO_EVIDENCE = 0.8
-_MISS_PENALTY = 0.5
+_MISS_PENALTY = 0.2
 _VOTE_MEMORY = {True: 0.95, False: 0.4}
 _CLEAR_MAJORITY = 2.0
 _MIN_MOVE_M = 10.0
@@ -88,7 +87,7 @@ class Site:
         )
         if not (self.location and (seen := sighting.location)):
             return
-        weight = (sighting.strength + _MIN_WEIGHT) * _precision(seen)
+        weight = (sighting.look.strength + _MIN_WEIGHT) * _precision(seen)
         self._weight += weight
         share, known = weight / self._weight, self.location
         place = known.place.towards(seen.place, share)
@@ -101,10 +100,13 @@ class Site:
         better = seen if seen.uncertainty_m <= known.uncertainty_m else known
         self.location = replace(better, lat=place.lat, lon=place.lon, uncertainty_m=uncertainty_m)
 
-    def count_hit(self, sightings: list[Sighting], in_video: bool) -> None:
-        """Weigh one frame's sightings of it. A video frame counts once, however many its tiles."""
-        strengths = [1.0 if s.look.whole and not in_video else s.strength for s in sightings]
-        gain = max(strengths) / VIDEO_EVIDENCE if in_video else sum(strengths) / PHOTO_EVIDENCE
+    def count_hit(self, sightings: list[Sighting], looks: float | None) -> None:
+        """Weigh one frame's sightings of it. `looks` is what a video frame stands for."""
+        in_video = looks is not None
+        strengths = [
+            s.look.strength if in_video or s.whole_strength is None else 1 for s in sightings
+        ]
+        gain = photo_evidence(sightings) if looks is None else video_evidence(sightings, looks)
         self.evidence += gain
         self.frames += 1 if in_video else VIDEO_FRAMES_TO_CONFIRM
         for label in self._votes:
@@ -119,7 +121,7 @@ class Site:
     def count_miss(self) -> None:
         """Its place was looked at, and showed nothing."""
         if not self.is_told:
-            self.evidence = max(0, self.evidence - _MISS_PENALTY / VIDEO_EVIDENCE)
+            self.evidence = max(0, self.evidence - _MISS_PENALTY)
             self.frames = self.frames if self.evidence else 0
 
     @property

@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from rubblescope.geodesy import Place
 from rubblescope.journal import KnownSite
 from rubblescope.site_matching import MAX_REACH_M, PlaceIndex, reach_m
+from rubblescope_edge.confirmation import looks_per_frame
 from rubblescope_edge.scanning import Look
 from rubblescope_edge.sightings import Sighting
 from rubblescope_edge.site import Site
@@ -34,7 +36,8 @@ class SiteTracker:
         self._streaks: dict[tuple[str, bool], tuple[Site, float]] = {}
         self._untold: dict[Site, int] = {}
         """Sites with sightings in this sortie but no alert yet, and when each was last seen."""
-        self._frame = 0
+        self._frame, self._last_s = 0, 0.0
+        self._last_place: Place | None = None
         for site in map(Site.restored, known):
             if site.location:
                 self._placed.put(site, site.location.place)
@@ -44,18 +47,21 @@ class SiteTracker:
     ) -> Iterator[tuple[Site, list[Sighting]]]:
         """Take one frame, and give the sites that it shows. Ask each for its news in turn."""
         self._frame += 1
-        in_video = video_time_s is not None
+        worth, place = None, looks[0].place
         if video_time_s is not None:
+            moved_m = place.distance_m(self._last_place) if place and self._last_place else 0
+            worth = looks_per_frame(abs(video_time_s - self._last_s), moved_m)
+            self._last_s, self._last_place = video_time_s, place
             self._end_streaks(video_time_s, {sighting.label for sighting in sightings})
         seen: defaultdict[Site, list[Sighting]] = defaultdict(list)
         for sighting in sightings:
             if site := self._site_of(sighting, video_time_s, test, seen):
-                site.add(sighting, in_video)
+                site.add(sighting, in_video=worth is not None)
                 seen[site].append(sighting)
                 if site.location:
                     self._placed.put(site, site.location.place)
         for site, its_sightings in seen.items():
-            site.count_hit(its_sightings, in_video)
+            site.count_hit(its_sightings, worth)
             self._untold[site] = self._frame
         self._doubt_the_unseen(looks)
         return self._without_doubles(seen)

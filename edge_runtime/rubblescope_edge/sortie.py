@@ -4,6 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timezone
 
 from rubblescope.alerts import Alert, Finding
@@ -11,7 +12,6 @@ from rubblescope.coverage import Cell
 from rubblescope.errors import JournalError
 from rubblescope.journal import Journal
 from rubblescope.names import as_text
-from rubblescope.tiling import Box
 from rubblescope_edge.clocks import board_time
 from rubblescope_edge.evidence import picture_merit, take_picture
 from rubblescope_edge.frames import Frame
@@ -34,8 +34,8 @@ class Sortie:
     def __init__(self, journal: Journal, vehicle: str, model: str, settings: Settings) -> None:
         self.id = secrets.token_hex(4)
         self.incident = settings.incident
-        self.unconfirmed: list[Box] = []
-        """Where the last frame showed sites that await confirmation."""
+        self.unconfirmed: list[Look] = []
+        """The last frame's look at each site that awaits confirmation, with the site's place."""
         self._merge_m = settings.scan.merge_m
         self._sites: SiteTracker | None = None
         self._journal, self._vehicle, self._model = journal, vehicle, model
@@ -58,7 +58,8 @@ class Sortie:
             if alert := self._record(site, seen, frame):
                 yield alert
             elif not site.is_told and not seen[0].look.whole:
-                self.unconfirmed.append(seen[0].look.box)
+                place = site.location.place if site.location and site.on_ground else None
+                self.unconfirmed.append(replace(seen[0].look, place=place))
 
     def end_video(self) -> None:
         """Frames that follow do not continue those so far."""

@@ -12,7 +12,7 @@ _MEMORY_S = 30.0
 
 
 class TileSchedule:
-    """Sites that await confirmation go first, then new ground, then what alerted or is stale.
+    """New ground goes first, then what alerted or is stale.
 
     A tile's key names what it shows: its patch of ground, or without one its place in the frame.
     """
@@ -21,8 +21,6 @@ class TileSchedule:
         self._scored_s: dict[Hashable, float] = {}
         self._suspects: list[tuple[float, Box]] = []
         self._swept_s = -math.inf
-        self.pursued: list[Box] = []
-        """Where the last frame showed sites that await confirmation."""
 
     def due(self, boxes: Sequence[Box], keys: Sequence[Hashable], now_s: float) -> list[int]:
         """The indices of the tiles to score, the most urgent first."""
@@ -34,11 +32,7 @@ class TileSchedule:
                 urgency = 2 * urgency + _SUSPECT_URGENCY
             if urgency >= 0.99:
                 urgencies[index] = urgency
-        nearest = [
-            min(range(len(boxes)), key=lambda i: math.dist(boxes[i].middle, box.middle))
-            for box in (self.pursued if boxes else ())
-        ]
-        return list(dict.fromkeys(nearest + sorted(urgencies, key=lambda i: -urgencies[i])))
+        return sorted(urgencies, key=lambda index: -urgencies[index])
 
     def note(self, box: Box, key: Hashable, now_s: float, alerted: bool) -> None:
         """Say that a tile was scored."""

@@ -31,6 +31,7 @@ class Classifier:
         self.precision = bundle.manifest.graphs[graph].precision
         calibrated = bundle.manifest.graphs[graph].thresholds
         self.thresholds = {name: _moved(value, sensitivity) for name, value in calibrated.items()}
+        self.sure = bundle.manifest.graphs[graph].sure
         self._backend = BACKENDS[backend](bundle.read(graph), threads)
         self._prove(graph)
 

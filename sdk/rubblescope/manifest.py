@@ -19,6 +19,7 @@ class Graph(BaseModel):
 
     precision: Precision
     thresholds: dict[str, Share] = Field(description="Probability at which each class alerts")
+    sure: Share = Field(default=1, description="What its best tenth of damage images reach")
     metrics: dict[str, float | None] = Field(description="Figures on the validation images")
     measured_by: Text = Field(description="The back end that gave the figures")
     within_budget: bool = Field(description="Close enough to FP32 to be chosen unasked")

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from rubblescope import Journal, JournalError
+from rubblescope import Classifier, Journal, JournalError
 from rubblescope.tiling import Box
 from rubblescope_edge import Attitude, Frame, Pipeline, Pose, Settings
 from rubblescope_edge.scanning import Look
@@ -39,6 +39,13 @@ def test_sites_60_m_apart_are_each_reported_once_over_two_passes(colours):
     assert len(alerts) <= 4
     assert last_places(alerts) == [pytest.approx(fire[1:], abs=10) for fire in TWO_FIRES]
     assert all(alert.located_by == "takeoff" and 15 < alert.uncertainty_m < 30 for alert in alerts)
+
+
+@pytest.mark.parametrize(("step_m", "interval_s"), [(6, 0.2), (10, 1)], ids=["fast", "time lapse"])
+def test_few_frames_of_a_place_still_confirm_it(colours, step_m, interval_s):
+    norths_m = enumerate(range(-60, 140, step_m))
+    frames = (photo_over(TWO_FIRES, m, video_time_s=i * interval_s) for i, m in norths_m)
+    assert len(last_places(fly(colours, frames))) == 2
 
 
 def test_hovering_says_nothing_new(colours):
@@ -160,7 +167,29 @@ WHOLE_FIRE = Look(Box(0, 0, 960, 540), True, "fire", 0.99, 0.98, None)
 def test_the_whole_frame_vouches_for_no_tile_of_another_class():
     doubtful = Look(Box(0, 0, 300, 300), False, "flood", 0.61, 0.02, None)
     sightings = sight([WHOLE_FIRE, doubtful], view_of(pose_at()))
-    assert [(each.label, each.strength) for each in sightings] == [("fire", 0.98), ("flood", 0.02)]
+    assert [(s.label, s.whole_strength) for s in sightings] == [("fire", 0.98), ("flood", None)]
+
+
+def test_doubtful_tiles_confirm_nothing_in_a_whole_pass_and_sure_ones_do():
+    def confirms(strength):
+        whole = replace(WHOLE_FIRE, label=None, has_tiles=True)
+        looks = [whole, Look(Box(0, 0, 300, 300), False, "fire", 0.9, strength, None)]
+        tracker, sightings = SiteTracker(30), sight(looks, view_of(pose_at()))
+        sites = [tracker.update(sightings, looks, frame / 5, False) for frame in range(30)]
+        return any(site.is_confirmed for site, _ in sites[-1])
+
+    assert (confirms(0.6), confirms(0.9)) == (False, True)
+
+
+def test_a_model_that_is_never_certain_confirms_at_its_own_best(colour_bundle, monkeypatch):
+    modest = Classifier.load(colour_bundle)
+    scores = modest.scores
+    monkeypatch.setattr(
+        modest, "scores", lambda batch: [{k: 0.8 * p for k, p in s.items()} for s in scores(batch)]
+    )
+    assert fly(modest, video_over(TWO_FIRES, LANE)) == []
+    modest.sure = 0.8
+    assert len(last_places(fly(modest, video_over(TWO_FIRES, LANE)))) == 2
 
 
 def test_slanting_whole_frames_do_not_swallow_distant_sites():
