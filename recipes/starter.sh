@@ -5,8 +5,8 @@ data=$(realpath "${RUBBLESCOPE_DATA:?set it to the folder that holds aider/ and 
 cd "$(dirname "$0")/.."
 
 # 224 px, not the default 256, for speed.
-# The tiles make an epoch half as long again, so 14 take as many steps as the default does on AIDER.
-rubblescope train "$data/aider" --negatives "$data/undamaged" --epochs 14 --input-size 224 \
+# This takes about an hour on two cores.
+rubblescope train "$data/aider" --negatives "$data/undamaged" --epochs 24 --input-size 224 \
     --out runs/starter
 
 rubblescope export runs/starter --out sdk/rubblescope/starter.rsb \

@@ -11,7 +11,7 @@ from rubblescope.errors import MissingExtraError, RubblescopeError, UsageError, 
 from rubblescope_cli import output
 
 COMMANDS = (
-    *("demo", "train", "evaluate", "export", "inspect", "classify"),
+    *("demo", "train", "evaluate", "export", "inspect", "classify", "explain"),
     *("run", "sites", "flush", "listen", "track", "locate", "simulate"),
 )
 EXTRAS = {
@@ -20,6 +20,7 @@ EXTRAS = {
     "train": "train",
     "evaluate": "train",
     "export": "train",
+    "explain": "train",
 }
 
 

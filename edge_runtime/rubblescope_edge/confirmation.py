@@ -2,8 +2,8 @@
 
 from rubblescope_edge.sightings import Sighting
 
-# A flight scores thousands of tiles, and sees each mistake again in the next frame. So a tile counts
-# by a power of its strength: what sets damage apart is that some of its looks are nearly certain.
+# A flight scores thousands of tiles, and sees each mistake again in the next frame. So a tile
+# counts by a power of its strength: damage stands out in that some looks at it are nearly certain.
 TILE_POWER = 6
 TILES_OF_A_PHOTO = 0.2
 TILE_FRAMES = 10

@@ -14,6 +14,7 @@ from rubblescope_export.gate import BACKEND, Gate
 from rubblescope_export.probes import choose_probes, draw_candidates
 from rubblescope_export.quantization import quantize_for_cpu
 from rubblescope_export.tracing import trace
+from rubblescope_trainer.outcome import BUNDLE_MEMBER
 from rubblescope_trainer.run_folder import RunFolder
 from rubblescope_trainer.samples import Sample, digest_of, load_batches
 from rubblescope_trainer.splitting import balanced_subset
@@ -36,7 +37,7 @@ def export_bundle(
         raise UsageError(f"--out must name a file that ends in .rsb, not {out}")
     run = RunFolder(run_dir)
     plan, model = run.plan().relocated(data, negatives), run.model()
-    size = plan.recipe.input_size
+    outcome, size = run.outcome(), plan.recipe.input_size
     calibration = balanced_subset(plan.split.train, CALIBRATION_IMAGES, plan.recipe.seed)
     _check_unchanged(calibration + plan.split.val)
 
@@ -49,15 +50,17 @@ def export_bundle(
         classes=plan.split.classes,
         alert_classes=plan.alert_classes,
         input_size=size,
-        views=run.outcome().views,
+        views=outcome.views,
         graphs={name: gate.measure(files[name], GRAPHS[name]) for name in files},
         credit=credit,
         notice=notice,
     )
     extras = {
-        run.svm_file.name: run.svm_file.read_bytes(),
         SEEN_IMAGES: npy(np.array(sorted(plan.split.digests), "S")),
+        BUNDLE_MEMBER: outcome.model_dump_json(indent=1).encode(),
     }
+    if plan.recipe.head == "svm":
+        extras[run.svm_file.name] = run.svm_file.read_bytes()
     write_bundle(out, manifest, files | _probes(files, size) | extras)
     return Bundle(out)
 

@@ -9,7 +9,6 @@ from rubblescope.backends import BACKENDS, Probabilities
 from rubblescope.images import Pixels
 from rubblescope.manifest import Graph, Precision
 from rubblescope_export.errors import ExportError
-from rubblescope_trainer.calibration import choose_thresholds
 from rubblescope_trainer.metrics import measure
 from rubblescope_trainer.model import DamageModel, infer
 from rubblescope_trainer.run_folder import Plan
@@ -39,14 +38,16 @@ class Gate:
                 "probability, so no bundle was written"
             )
         labels, classes = self._labels, self._plan.split.classes
-        thresholds = choose_thresholds(probabilities, labels, classes, self._plan.alert_classes)
+        thresholds = self._plan.thresholds(probabilities)
         metrics = measure(probabilities, labels, classes, thresholds)
         f1_loss = measure(self._reference, labels, classes, thresholds).macro_f1 - metrics.macro_f1
         agreement = float(np.mean(probabilities.argmax(axis=1) == self._reference.argmax(axis=1)))
+        alarming = probabilities[:, np.isin(classes, list(thresholds))].max(axis=1)
         close = agreement >= MIN_AGREEMENT and f1_loss <= MAX_F1_LOSS
         return Graph(
             precision=precision,
             thresholds=thresholds,
+            sure=float(np.quantile(alarming[np.isin(labels, list(thresholds))], 0.9).clip(0, 1)),
             metrics=metrics.headline() | {"agreement": agreement, "largest_error": largest_error},
             measured_by=BACKEND,
             within_budget=close or precision == "fp32",

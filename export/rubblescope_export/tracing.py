@@ -21,6 +21,8 @@ def trace(model: nn.Module, input_size: int) -> onnx.ModelProto:
     with warnings.catch_warnings():
         # The exporter that replaces this one starts at opset 18.
         warnings.simplefilter("ignore", DeprecationWarning)
+        # Libraries check their input's size in Python. The gate checks the graph.
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)  # type: ignore[attr-defined]
         torch.onnx.export(
             model.eval(),
             (example,),

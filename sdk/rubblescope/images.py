@@ -55,8 +55,12 @@ def is_stray(name: str) -> bool:
 
 
 def list_images(folder: Path) -> list[Path]:
-    """Every picture below `folder`. Other files, such as raw photos or videos, are logged."""
-    files = list_files(folder)
+    """Every picture below `folder`."""
+    return only_images(list_files(folder))
+
+
+def only_images(files: list[Path]) -> list[Path]:
+    """Other files, such as raw photos or videos, are logged."""
     if others := [path.name for path in files if not _may_hold_pictures(path)]:
         names = ", ".join(others[:_NAMED_IN_WARNING]) + ", …" * (len(others) > _NAMED_IN_WARNING)
         logger.warning("Not JPEG, PNG, TIFF, BMP or WebP, so not read (%d): %s", len(others), names)

@@ -108,6 +108,7 @@ def test_sigterm_stops_run_cleanly(colour_bundle, broker, tmp_path):
         ("run flight --state-dir flight/lawn.jpg", 1, "cannot use journal"),
         ("train flight --out run --epochs 0", 2, "--epochs"),
         ("evaluate flight/lawn.jpg flight", 1, "not a zip"),
+        ("evaluate m.rsb flight --out flight/lawn.jpg", 2, ".html"),
     ],
 )
 def test_errors_name_their_cause(flight, arguments, status, cause):
@@ -122,6 +123,7 @@ def test_errors_name_their_cause(flight, arguments, status, cause):
         ("train a --out b", "train"),
         ("export a --out b", "train"),
         ("evaluate a b", "train"),
+        ("explain a", "train"),
         ("demo", "station"),
     ],
 )
@@ -145,7 +147,7 @@ def test_the_demo_finds_the_drawn_damage_without_torch():
     assert "with 0 false sites" in done.stderr
 
 
-def test_train_export_evaluate_inspect_and_classify_offline(tmp_path, monkeypatch):
+def test_train_export_evaluate_explain_inspect_and_classify_offline(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "no-models"))
     monkeypatch.chdir(tmp_path)
@@ -176,6 +178,14 @@ def test_train_export_evaluate_inspect_and_classify_offline(tmp_path, monkeypatc
     assert "int8-cpu.onnx" in table
     [figures] = objects(rubblescope("evaluate", "m.rsb", "data", "--json").stdout)
     assert (figures["images"], figures["macro_f1"]) == (6, 1)
+    assert "Worst mistakes" in (tmp_path / figures["report"]).read_text()
+    write_classes(tmp_path / "new", {"ruin": 1, "house": 1})
+    drawn = objects(rubblescope("explain", "new", "--model", "m.rsb", "--json").stdout)
+    assert [each["label"] for each in drawn] == ["house", "ruin"]
+    assert sorted(path.name for path in (tmp_path / "explained").iterdir()) == [
+        "0-2.gradcam.png",
+        "0.gradcam.png",
+    ]
     [manifest] = objects(rubblescope("inspect", "m.rsb", "--json").stdout)
     assert (manifest["classes"], manifest["credit"]) == (["house", "ruin"], "Us")
     assert "ALERT" in rubblescope("classify", "data/house/0.png", "--model", "m.rsb").stdout

@@ -80,6 +80,8 @@ def test_the_network_really_runs_in_integers(tiny_bundle, tmp_path, views):
 
 def test_no_sum_can_saturate_on_x86_without_vnni(tiny_bundle):
     network = NetworkGraph(onnx.load_from_string(tiny_bundle("auto").read("int8-cpu.onnx")))
-    mixing = [node for node in network.nodes if node.op_type == "Conv" and groups_of(node) == 1]
-    peaks = [np.abs(network.weight(network.writers[n.input[1]].input[0])).max() for n in mixing]
+    mixing = [n for n in network.model.graph.node if n.op_type == "Conv" and groups_of(n) == 1]
+    integers = [network.writers[n.input[1]].input[0] for n in mixing if n.input[1].endswith(".dq")]
+    peaks = [np.abs(network.weight(name)).max() for name in integers]
+    assert len(peaks) > 40
     assert 2 * 255 * int(max(peaks)) <= 2**15 - 1

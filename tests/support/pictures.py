@@ -66,3 +66,13 @@ def write_classes(folder, counts, seed=0):
             blotches[..., number % 3] += 90
             write(folder / name / f"{index}.png", blotches.astype(np.uint8))
     return folder
+
+
+def landscape(seed, width=480, height=360):
+    """Random houses on a field, with corners enough to be recognised from another viewpoint."""
+    random = np.random.default_rng(seed)
+    pixels = cv2.resize(random.integers(60, 160, (4, 5, 3), np.uint8), (width, height))
+    for _ in range(width * height // 1200):
+        corner, colour = random.integers((width, height)), random.integers(0, 256, 3)
+        cv2.rectangle(pixels, corner, corner + random.integers(6, 30, 2), colour.tolist(), -1)
+    return pixels

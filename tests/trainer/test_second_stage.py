@@ -1,19 +1,25 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from scipy.special import softmax
 
+from rubblescope.tiling import Box
 from rubblescope_trainer.calibration import choose_thresholds, fit_softmax
 from rubblescope_trainer.haar import VIEWS
 from rubblescope_trainer.inca import select_features
 from rubblescope_trainer.model import SvmHead
 from rubblescope_trainer.nca import nca_weights
 from rubblescope_trainer.recipe import Recipe
+from rubblescope_trainer.samples import Sample
 from rubblescope_trainer.second_stage import choose_views, fit_second_stage
 from rubblescope_trainer.svm import Labelled, QuadraticSvm, SvmSettings, fit_svm
+from rubblescope_trainer.svm_tuning import search_settings
 from support import reference
+
+IMAGE, TILE = (Sample(Path("a.jpg"), "ok", "0", box) for box in (None, Box(0, 0, 9, 9)))
 
 
 def clusters(seed, width, telling, count=240, class_count=3, gap=2.0):
@@ -61,6 +67,22 @@ def test_auto_keeps_the_band_that_knows_something():
     assert 256 + 1 in stage.svm.selected
 
 
+def test_the_search_beats_the_settings_that_it_starts_from():
+    points = np.random.default_rng(0).normal(size=(2, 300, 8)).astype(np.float32)
+    train, val = (Labelled(x, (x[:, 0] * x[:, 1] > 0).astype(int)) for x in points)
+    start, found = (search_settings(train, val, np.arange(8), trials, 0) for trials in (4, 10))
+    losses = [fit_svm(train, val, np.arange(8), settings)[1] for settings in (start, found)]
+    assert losses[1] < losses[0]
+
+
+def test_the_paper_recipe_takes_the_papers_svm_and_compares_its_six_classifiers():
+    train, val = (clusters(seed, 2304, range(9), gap=4) for seed in (0, 1))
+    stage = fit_second_stage(train, val, VIEWS, Recipe.named("paper", max_features=16))
+    assert (stage.svm.gamma, round(stage.svm.box, 2)) == (1, 983.46)
+    assert len(stage.classifiers) == 6
+    assert min(rival.accuracy for rival in stage.classifiers.values()) > 0.8
+
+
 def test_a_band_that_gains_little_must_be_cheap():
     assert choose_views(VIEWS, lambda views: 1 - 0.02 * ("LL1" in views)) == ["raw", "LH4"]
     assert choose_views(VIEWS, lambda views: 1 - 0.5 * ("LL1" in views)) == ["raw", "LL1"]
@@ -77,11 +99,20 @@ def test_calibration_recovers_the_true_probabilities():
 @pytest.mark.parametrize(("largest", "expected"), [(0.2, 0.5), (0.8, 0.785), (1.0, 0.95)])
 def test_the_threshold_lets_two_undamaged_images_in_a_hundred_alert(largest, expected):
     fire = np.linspace(0, largest, 100)
-    thresholds = choose_thresholds(np.c_[fire, 1 - fire], ["ok"] * 100, ["fire", "ok"], ["fire"])
+    thresholds = choose_thresholds(
+        np.c_[fire, 1 - fire], [IMAGE] * 100, ["fire", "ok"], ["fire"], 0
+    )
     assert thresholds == {"fire": expected}
 
 
 def test_damage_that_is_split_between_two_classes_can_alert():
     classes = ["collapse", "fire", "ok"]
-    thresholds = choose_thresholds(np.array([(0.0, 0.0, 1.0)]), ["ok"], classes, classes[:2])
+    thresholds = choose_thresholds(np.array([(0.0, 0.0, 1.0)]), [IMAGE], classes, classes[:2], 0)
     assert thresholds == {"collapse": 0.333, "fire": 0.333}
+
+
+def test_easy_images_do_not_dilute_the_rate_on_flight_tiles():
+    fire = np.r_[np.zeros(10_000), np.linspace(0, 0.9, 101)]
+    samples = [IMAGE] * 10_000 + [TILE] * 101
+    thresholds = choose_thresholds(np.c_[fire, 1 - fire], samples, ["fire", "ok"], ["fire"], 0.01)
+    assert thresholds == {"fire": 0.892}

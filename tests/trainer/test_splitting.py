@@ -4,9 +4,12 @@ from collections import Counter
 import pytest
 
 from rubblescope_trainer.errors import DataError
-from rubblescope_trainer.negatives import add_negatives
-from rubblescope_trainer.splitting import Split, balanced_subset, split_data
-from support.pictures import plain, write, write_classes
+from rubblescope_trainer.splitting import balanced_subset, split_data
+from support.pictures import landscape, write, write_classes
+
+
+def split_of(folder, seed):
+    return split_data(folder, seed)[0]
 
 
 def counts(samples):
@@ -15,29 +18,27 @@ def counts(samples):
 
 def test_a_plain_folder_is_split_per_class_and_by_seed(tmp_path):
     write_classes(tmp_path, {"fire": 20, "normal": 40})
-    split = split_data(tmp_path, 0)
+    split = split_of(tmp_path, 0)
     assert (counts(split.train), counts(split.val)) == (
         {"fire": 14, "normal": 28},
         {"fire": 3, "normal": 6},
     )
-    assert split == split_data(tmp_path, 0) != split_data(tmp_path, 1)
+    assert split == split_of(tmp_path, 0) != split_of(tmp_path, 1)
 
 
 def test_copies_of_a_picture_stay_on_one_side(tmp_path):
     write_classes(tmp_path, {"fire": 20, "normal": 20})
     shutil.copytree(tmp_path / "fire", tmp_path / "fire/copies")
-    split = split_data(tmp_path, 0)
+    split = split_of(tmp_path, 0)
     assert not {s.digest for s in split.train} & {s.digest for s in split.val}
 
 
-def test_the_papers_layout_validates_on_part_of_train_and_never_reads_test(tmp_path, caplog):
+def test_the_papers_layout_validates_on_part_of_train(tmp_path):
     write_classes(tmp_path / "train", {"debris": 20, "Non-damaged_building": 20})
     write_classes(tmp_path / "test", {"debris": 5}, seed=1)
-    (tmp_path / "test/debris/broken.jpg").touch()
-    split = split_data(tmp_path, 0)
+    split = split_of(tmp_path, 0)
     assert (len(split.train), len(split.val)) == (34, 6)
     assert all(s.path.is_relative_to(tmp_path / "train") for s in split.train + split.val)
-    assert not caplog.messages
 
 
 def test_a_folder_as_people_save_it(tmp_path, caplog):
@@ -52,7 +53,7 @@ def test_a_folder_as_people_save_it(tmp_path, caplog):
         "Train/Fire/cut.jpg",
     ):
         (tmp_path / stray).touch()
-    split = split_data(tmp_path, 0)
+    split = split_of(tmp_path, 0)
     assert counts(split.train) == {"Fire": 6, "\u00e9boulis": 6, "normal": 5}
     assert counts(split.val) == {"Fire": 2, "\u00e9boulis": 2, "normal": 1}
     assert "cut.jpg" in caplog.text
@@ -73,27 +74,33 @@ def test_a_folder_as_people_save_it(tmp_path, caplog):
 )
 def test_a_folder_that_cannot_be_used_says_why(tmp_path, layout, cause):
     with pytest.raises(DataError, match=cause):
-        split_data(write_classes(tmp_path, layout), 0)
+        split_of(write_classes(tmp_path, layout), 0)
 
 
 def test_a_subset_thins_the_largest_class(tmp_path):
-    train = split_data(write_classes(tmp_path, {"fire": 7, "normal": 40}), 0).train
+    train = split_of(write_classes(tmp_path, {"fire": 7, "normal": 40}), 0).train
     assert counts(balanced_subset(train, 15, 0)) == {"fire": 5, "normal": 10}
     assert balanced_subset(train, 999, 0) == train
 
 
-def test_negatives_are_tiled_at_several_scales_and_keep_their_splits(tmp_path):
-    for name in ("train/site/a.jpg", "val/site/b.jpg", "test/site/c.jpg"):
-        write(tmp_path / name, plain(99, 800, 600))
-    write(tmp_path / "train/strip.jpg", plain(99, 600, 200))
-    split = add_negatives(Split([], []), tmp_path, "normal")
-    assert Counter(s.path.name for s in split.train) == {"a.jpg": 1 + 6 + 12, "strip.jpg": 1 + 3}
-    assert {(s.path.name, s.label) for s in split.val} == {("b.jpg", "normal")}
+def write_flights(folder, scenes, frames):
+    """The camera pans, and the files are named so that nothing else tells the scenes apart."""
+    for number, label in enumerate(["fire", "normal"] * scenes):
+        ground = landscape(number, 480 + 60 * frames)
+        for frame in range(frames):
+            write(folder / label / f"{frame}-{number}.jpg", ground[:, 60 * frame :][:, :480])
+    return folder
 
 
-def test_tiles_of_one_photo_stay_together(tmp_path):
-    for index in range(10):
-        write(tmp_path / f"{index}.png", plain(index, 400, 400))
-    split = add_negatives(Split([], []), tmp_path, "normal")
-    assert {s.path.name for s in split.val} == {"9.png"}
-    assert "9.png" not in {s.path.name for s in split.train}
+def test_frames_of_one_scene_stay_on_one_side(tmp_path):
+    split = split_of(write_flights(tmp_path, 7, 4), 0)
+    train, val = (Counter(s.path.stem[2:] for s in part) for part in (split.train, split.val))
+    assert not train.keys() & val.keys()
+    assert {*train.values(), *val.values()} == {4}
+    assert (len(train), len(val)) == (10, 2)
+
+
+def test_a_class_of_one_scene_validates_on_a_stretch_of_it_and_says_so(tmp_path, caplog):
+    split = split_of(write_flights(tmp_path, 1, 14), 0)
+    assert {s.path.stem[:-2] for s in split.val} == {"10", "11"}
+    assert "fire shows too few scenes" in caplog.text

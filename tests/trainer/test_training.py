@@ -1,19 +1,27 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 
+from rubblescope import UsageError
 from rubblescope_trainer import teacher
 from rubblescope_trainer.augmentation import crop, random_crops
 from rubblescope_trainer.drawing import draw_weights
 from rubblescope_trainer.errors import RunError
 from rubblescope_trainer.evaluation import evaluate
-from rubblescope_trainer.planning import plan_run
+from rubblescope_trainer.planning import choose_recipe, plan_run
 from rubblescope_trainer.recipe import Recipe
 from rubblescope_trainer.run_folder import RunFolder
+from rubblescope_trainer.starting import starting_network
 from rubblescope_trainer.training import train
+from support.command import objects
+from support.mosquitto import free_port
+from support.pictures import write_classes
 
 QUICK = Recipe(init="scratch", views="raw", epochs=3, batch_size=8, input_size=64, max_features=16)
 CPU_ONLY = pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA is not bit-exact")
@@ -100,6 +108,45 @@ def test_the_default_start_downloads_weights_and_distils(tiny_data, tmp_path, mo
     recipe = QUICK.model_copy(update={"init": "pretrained"})
     assert train(plan_run(tiny_data, recipe), tmp_path).validation.macro_f1 > 0.8
     assert distilled[-1] < 0.9 * distilled[0]
+
+
+def test_fine_tuning_starts_where_the_earlier_run_ended(tiny_run, tiny_data, tmp_path):
+    data = write_classes(tmp_path / "data", {"Flood": 8, "normal": 8, "fire": 8, "ash": 8}, seed=5)
+    recipe = choose_recipe(init=str(tiny_run("auto")), distill=False, head="softmax", epochs=1)
+    plan, earlier = plan_run(data, recipe), RunFolder(tiny_run("auto"))
+    start, old = starting_network(plan, resumes=False), earlier.network()
+    assert torch.equal(start.embedding[1].weight, old.embedding[1].weight)
+    assert torch.equal(start.classifier[-1].weight[[2, 0, 3]], old.classifier[-1].weight)
+    assert (recipe.input_size, train(plan, tmp_path / "run").pretrained) == (64, True)
+    assert evaluate(tmp_path / "run", tiny_data).seen_left_out == 78
+
+
+def test_fine_tuning_validates_on_nothing_that_the_earlier_run_trained_on(tiny_run, tiny_data):
+    plan = plan_run(tiny_data, choose_recipe(init=str(tiny_run("auto")), seed=3))
+    assert not set(plan.split.val) & set(RunFolder(tiny_run("auto")).plan().split.train)
+
+
+def test_fine_tuning_needs_a_finished_run_of_the_same_network(tiny_run, tmp_path):
+    with pytest.raises(UsageError, match="a finished run"):
+        choose_recipe(init=str(tmp_path))
+    with pytest.raises(UsageError, match="holds attpool, not hybrid"):
+        choose_recipe(init=str(tiny_run("auto")), model="hybrid")
+
+
+def test_two_processes_train_one_model_under_torchrun(tiny_data, tmp_path):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launcher += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    flags = "--model hybrid --init scratch --head softmax --input-size 64 --epochs 8 --json"
+    command = ["-m", "rubblescope_cli", "train", tiny_data, "--out", tmp_path, *flags.split()]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(
+        launcher + command, capture_output=True, text=True, timeout=300, env=environment
+    )
+    assert done.returncode == 0, done.stderr
+    [outcome] = objects(done.stdout)
+    assert done.stderr.count("in 2 processes") == 1
+    assert outcome["validation"]["macro_f1"] > 0.9
+    assert not RunFolder(tmp_path).cache.exists()
 
 
 def test_an_image_and_the_teachers_grid_are_cropped_alike():

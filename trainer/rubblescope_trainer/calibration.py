@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from rubblescope_trainer.samples import Sample
+
 FALSE_ALARM_RATE = 0.02
 # Beyond this, a few mislabelled validation images would silence the model.
 MAX_THRESHOLD = 0.95
@@ -40,16 +42,22 @@ def fit_softmax(
 
 def choose_thresholds(
     probabilities: NDArray[np.float32],
-    labels: Sequence[str],
+    samples: Sequence[Sample],
     classes: Sequence[str],
     alert_classes: Sequence[str],
+    tile_false_alarm_rate: float,
 ) -> dict[str, float]:
-    """The lowest threshold within bounds at which at most 2% of the undamaged images alert."""
-    undamaged = ~np.isin(labels, alert_classes)
-    alarming = probabilities[undamaged][:, np.isin(classes, alert_classes)].max(axis=1)
+    """The lowest threshold within bounds at which at most 2% of all undamaged images alert.
+
+    Tiles of flight photos also have a rate of their own: a flight scores thousands of them, and
+    easy images of forest and sea must not dilute it.
+    """
+    undamaged = ~np.isin([sample.label for sample in samples], alert_classes)
+    is_tile = np.array([sample.box is not None for sample in samples])
+    alarming = probabilities[:, np.isin(classes, alert_classes)].max(axis=1)
     # A burning ruin splits its probability between two classes, and must still alert.
     threshold = 1 / 2 if len(alert_classes) == 1 else 1 / 3
-    if len(alarming):
-        allowed = int(len(alarming) * FALSE_ALARM_RATE)
-        threshold = max(threshold, float(np.sort(alarming)[-1 - allowed]) + 1e-3)
+    for kind, rate in ((undamaged, FALSE_ALARM_RATE), (undamaged & is_tile, tile_false_alarm_rate)):
+        if len(scores := np.sort(alarming[kind])):
+            threshold = max(threshold, float(scores[-1 - int(len(scores) * rate)]) + 1e-3)
     return dict.fromkeys(alert_classes, round(min(threshold, MAX_THRESHOLD), 3))

@@ -8,7 +8,6 @@ from pathlib import Path
 from rubblescope.images import is_image, is_stray, list_images
 from rubblescope.names import check_text
 from rubblescope_trainer.errors import DataError
-from rubblescope_trainer.samples import Sample, check_pictures
 
 logger = logging.getLogger(__name__)
 
@@ -50,8 +49,8 @@ def training_folders(root: Path) -> dict[str, Path]:
     return splits
 
 
-def read_classes(folder: Path, classes: Sequence[str] | None = None) -> list[Sample]:
-    """The readable pictures of a folder per class, subfolders included.
+def list_classes(folder: Path, classes: Sequence[str] | None = None) -> dict[Path, str]:
+    """The pictures of a folder per class, subfolders included, each with its label.
 
     With `classes`, each folder must be one of them, and takes their spelling.
     """
@@ -72,10 +71,7 @@ def read_classes(folder: Path, classes: Sequence[str] | None = None) -> list[Sam
         labels |= dict.fromkeys(paths, label)
     if loose := sum(is_image(path) and not is_stray(path.name) for path in folder.iterdir()):
         logger.warning("Ignored the pictures that lie in no class folder of %s (%d)", folder, loose)
-    samples = [Sample(p.path, labels[p.path], p.digest) for p in check_pictures(list(labels))]
-    if not samples and classes is None:
-        raise DataError(f"{folder} has no readable pictures in a folder per class")
-    return samples
+    return labels
 
 
 def find_class(name: str, classes: Iterable[str]) -> str | None:

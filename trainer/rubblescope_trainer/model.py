@@ -1,14 +1,16 @@
 """The whole classifier as one torch module: what the trainer scores and the exporter traces."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from rubblescope.images import Pixels
-from rubblescope_trainer.haar import RAW, HaarBands, scale_band, stretch_band
+from rubblescope_trainer.haar import RAW, HaarBands, level_of, scale_band, stretch_band
 from rubblescope_trainer.networks import FEATURE_COUNT, Network
 from rubblescope_trainer.normalization import Normalization, to_planes
 from rubblescope_trainer.recipe import Recipe
@@ -40,7 +42,12 @@ class ViewFeatures(nn.Module):
     def _image(self, view: str, band: Tensor) -> Tensor:
         if view == RAW:
             return band
-        return stretch_band(band, self.bands.size) if self.stretch else scale_band(band, view)
+        if self.stretch:
+            return stretch_band(band, self.bands.size)
+        band, smallest = scale_band(band, view), self.network.min_size
+        if self.bands.size >> level_of(view) < smallest:
+            return functional.interpolate(band, (smallest, smallest), mode="bilinear")
+        return band
 
 
 class SvmHead(nn.Module):
@@ -84,21 +91,29 @@ class SvmHead(nn.Module):
 class DamageModel(nn.Module):
     """uint8 BGR pixels (N, size, size, 3) to class probabilities."""
 
-    def __init__(self, features: ViewFeatures, svm: QuadraticSvm) -> None:
+    def __init__(self, features: ViewFeatures, head: nn.Module) -> None:
         super().__init__()
         self.features = features
-        self.head = SvmHead(svm)
+        self.head = head
 
     def forward(self, pixels: Tensor) -> Tensor:
         probabilities: Tensor = self.head(self.features(pixels))
         return probabilities
 
 
-def infer(module: nn.Module, pixels: Pixels) -> NDArray[np.float32]:
+def assemble(
+    network: Network, views: Sequence[str], svm: QuadraticSvm | None, recipe: Recipe
+) -> DamageModel:
+    """Without an SVM, the network's own last layers give the probabilities."""
+    head = SvmHead(svm) if svm else nn.Sequential(copy.deepcopy(network.classifier), nn.Softmax(1))
+    return DamageModel(ViewFeatures(network, views, recipe), head).eval()
+
+
+def infer(module: nn.Module, batch: Pixels | NDArray[np.float32]) -> NDArray[np.float32]:
     """Run one batch through a module in evaluation mode, on the device where the module is."""
     device = next(module.parameters()).device
     with torch.inference_mode():
-        output: Tensor = module.eval()(torch.from_numpy(pixels).to(device))
+        output: Tensor = module.eval()(torch.from_numpy(batch).to(device))
     return output.cpu().numpy()
 
 

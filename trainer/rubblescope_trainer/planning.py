@@ -1,15 +1,39 @@
 """From the user's folders and flags to the plan of a run."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from rubblescope.errors import UsageError
+from pydantic import ValidationError
+
+from rubblescope.errors import UsageError, cause_of
 from rubblescope_trainer.alert_classes import choose_alert_classes, choose_negatives_class
 from rubblescope_trainer.negatives import add_negatives
-from rubblescope_trainer.networks import NETWORKS
-from rubblescope_trainer.recipe import Recipe
-from rubblescope_trainer.run_folder import Plan
-from rubblescope_trainer.splitting import split_data
+from rubblescope_trainer.networks import check_model
+from rubblescope_trainer.recipe import Recipe, RecipeName
+from rubblescope_trainer.run_folder import Plan, RunFolder
+from rubblescope_trainer.splitting import Split, split_data
+
+logger = logging.getLogger(__name__)
+
+
+def choose_recipe(name: RecipeName = "default", **flags: Any) -> Recipe:
+    """`Recipe.named`, except that an earlier run under `init` brings its network and input size."""
+    if (init := flags.get("init")) not in (None, "pretrained", "scratch"):
+        run = RunFolder(Path(init).resolve())
+        if not (init and run.finished):
+            raise UsageError(f"--init must be pretrained, scratch or a finished run, not {init!r}")
+        earlier = run.plan().recipe
+        if flags.get("model") not in (None, earlier.model):
+            raise UsageError(f"--init {init} holds {earlier.model}, not {flags['model']}")
+        size = flags.get("input_size") or earlier.input_size
+        flags |= {"init": str(run.path), "model": earlier.model, "input_size": size}
+    try:
+        return Recipe.named(name, **flags)
+    except ValidationError as error:
+        raise UsageError(f"--{cause_of(error).replace('_', '-')}") from error
 
 
 def plan_run(
@@ -19,18 +43,41 @@ def plan_run(
     negatives: Path | None = None,
     negatives_class: str | None = None,
 ) -> Plan:
-    """Read and split the folders, and decide which classes alert."""
-    if recipe.model not in NETWORKS:
-        raise UsageError(f"unknown model {recipe.model!r}; choose from: {', '.join(NETWORKS)}")
+    """Audit and split the folders, and decide which classes alert."""
+    check_model(recipe)
     if negatives_class is not None and negatives is None:
         raise UsageError("--negatives-class goes with --negatives")
     data = data.resolve()
-    split = split_data(data, recipe.seed)
+    earlier = RunFolder(Path(recipe.earlier_run)).plan().split if recipe.earlier_run else None
+    learned = {sample.digest for sample in earlier.train} if earlier else set()
+    split, findings = split_data(data, recipe.seed, recipe.validation_share, learned)
     alert_classes = choose_alert_classes(split.classes, alert_on)
     if negatives is not None:
         negatives = negatives.resolve()
         label = choose_negatives_class(split.classes, alert_classes, negatives_class)
-        split = add_negatives(split, negatives, label)
+        split = add_negatives(split, negatives, label, recipe.seed)
+    if earlier:
+        split = _after(earlier, learned, split)
     return Plan(
-        recipe=recipe, data=data, negatives=negatives, alert_classes=alert_classes, split=split
+        recipe=recipe,
+        data=data,
+        negatives=negatives,
+        alert_classes=alert_classes,
+        split=split,
+        findings=findings,
+    )
+
+
+def _after(earlier: Split, learned: set[str], split: Split) -> Split:
+    """What the earlier run trained on would set thresholds too low, so it trains here too."""
+    fresh = {sample.label for sample in split.val if sample.digest not in learned}
+    moved = [s for s in split.val if s.digest in learned and s.label in fresh]
+    if stale := sorted(set(split.classes) - fresh):
+        logger.warning("The earlier run trained on all that validates %s", ", ".join(stale))
+    val = [s for s in split.val if s.digest not in learned or s.label not in fresh]
+    return replace(
+        split,
+        train=split.train + moved,
+        val=val,
+        also_seen=sorted({*split.also_seen, *earlier.digests}),
     )

@@ -1,30 +1,37 @@
 """The folder that `train` writes and that `export` and `evaluate` read."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 
 from rubblescope.atomic import write_atomically
 from rubblescope.errors import cause_of, check_format
+from rubblescope_trainer.audit import Finding
+from rubblescope_trainer.calibration import choose_thresholds
 from rubblescope_trainer.errors import RunError
-from rubblescope_trainer.metrics import Metrics
-from rubblescope_trainer.model import DamageModel, ViewFeatures
-from rubblescope_trainer.networks import NETWORKS, Network
+from rubblescope_trainer.model import DamageModel, assemble
+from rubblescope_trainer.networks import Network, build_network
+from rubblescope_trainer.outcome import Outcome
 from rubblescope_trainer.recipe import Recipe
 from rubblescope_trainer.samples import Sample
 from rubblescope_trainer.splitting import Split
 from rubblescope_trainer.svm import QuadraticSvm
 
 FORMAT_VERSION = 1
+AUDIT_FILE = "audit.json"
 
 
 class Plan(BaseModel):
@@ -36,6 +43,23 @@ class Plan(BaseModel):
     negatives: Path | None
     alert_classes: list[str]
     split: Split
+    findings: list[Finding] = Field(default_factory=list, exclude=True)
+    """The audit's, which get a file of their own."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same recipe and images, wherever they lie."""
+        samples = [(s.digest, s.label, s.box, s.frame) for s in self.split.train + self.split.val]
+        return hashlib.sha256(json.dumps([self.recipe.model_dump(), samples]).encode()).hexdigest()[
+            :16
+        ]
+
+    def thresholds(self, val_probabilities: NDArray[np.float32]) -> dict[str, float]:
+        """The alert thresholds for a model that scores the validation images so."""
+        split, rate = self.split, self.recipe.tile_false_alarms
+        return choose_thresholds(
+            val_probabilities, split.val, split.classes, self.alert_classes, rate
+        )
 
     def relocated(self, data: Path | None, negatives: Path | None) -> "Plan":
         """The plan after its folders have moved to these places."""
@@ -51,19 +75,10 @@ class Plan(BaseModel):
                     return replace(sample, path=new / sample.path.relative_to(old))
             return sample
 
-        split = Split([*map(moved, self.split.train)], [*map(moved, self.split.val)])
+        train, val = ([*map(moved, part)] for part in (self.split.train, self.split.val))
+        split = replace(self.split, train=train, val=val)
         folders = {"data": data or self.data, "negatives": negatives or self.negatives}
         return self.model_copy(update={"split": split, **folders})
-
-
-class Outcome(BaseModel):
-    """`result.json`: what came of it. It is written last, and marks the run as finished."""
-
-    views: dict[str, int]
-    thresholds: dict[str, float]
-    validation: Metrics
-    epoch_losses: list[float]
-    inca_losses: dict[int, float]
 
 
 class RunFolder:
@@ -90,7 +105,8 @@ class RunFolder:
         try:
             with FileLock(self.path / ".lock", timeout=0):
                 self._make_room_for(plan)
-                _write_json(self._plan, plan)
+                _write_json(self._plan, plan.model_dump())
+                _write_json(self.path / AUDIT_FILE, [asdict(each) for each in plan.findings])
                 yield
         except Timeout as error:
             raise RunError(f"another training is using {self.path}") from error
@@ -107,14 +123,15 @@ class RunFolder:
         with self._reading(self._checkpoint):
             return dict(torch.load(self._checkpoint, map_location="cpu", weights_only=True))
 
-    def finish(self, network: Network, svm: QuadraticSvm, outcome: Outcome) -> None:
+    def finish(self, network: Network, svm: QuadraticSvm | None, outcome: Outcome) -> None:
         """Store the model and drop the cache."""
         weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
         with write_atomically(self._weights) as stream:
             stream.write(safetensors.torch.save(weights))
-        with write_atomically(self.svm_file) as stream:
-            svm.save(stream)
-        _write_json(self._outcome, outcome)
+        if svm:
+            with write_atomically(self.svm_file) as stream:
+                svm.save(stream)
+        _write_json(self._outcome, outcome.model_dump())
         shutil.rmtree(self.cache)
 
     def plan(self) -> Plan:
@@ -133,20 +150,25 @@ class RunFolder:
         with self._reading(self._outcome):
             return Outcome.model_validate(json.loads(self._outcome.read_bytes()))
 
-    def svm(self) -> QuadraticSvm:
-        """The finished run's SVM."""
+    def svm(self) -> QuadraticSvm | None:
+        """The finished run's SVM, unless the network's own last layers classify."""
+        if self.plan().recipe.head != "svm":
+            return None
         with self._reading(self.svm_file), self.svm_file.open("rb") as stream:
             return QuadraticSvm.load(stream)
 
+    def network(self) -> Network:
+        """The finished run's network, on the CPU."""
+        plan = self.plan()
+        with self._reading(self._weights):
+            network = build_network(plan.recipe, len(plan.split.classes))
+            network.load_state_dict(safetensors.torch.load(self._weights.read_bytes()))
+        return network
+
     def model(self) -> DamageModel:
         """The finished classifier, on the CPU and in evaluation mode."""
-        plan, outcome = self.plan(), self.outcome()
-        with self._reading(self._weights):
-            network = NETWORKS[plan.recipe.model](len(plan.split.classes), False)
-            network.load_state_dict(safetensors.torch.load(self._weights.read_bytes()))
-        return DamageModel(
-            ViewFeatures(network, list(outcome.views), plan.recipe), self.svm()
-        ).eval()
+        recipe, views = self.plan().recipe, list(self.outcome().views)
+        return assemble(self.network(), views, self.svm(), recipe)
 
     def _make_room_for(self, plan: Plan) -> None:
         if not self._plan.exists():
@@ -175,7 +197,7 @@ class RunFolder:
             raise RunError(f"cannot read {file}: {cause_of(error)}") from error
 
 
-def _write_json(path: Path, record: BaseModel) -> None:
+def _write_json(path: Path, record: object) -> None:
     # The json module, unlike pydantic's, carries file names that are not valid Unicode.
     with write_atomically(path) as stream:
-        stream.write(json.dumps(record.model_dump(), indent=1, default=str).encode())
+        stream.write(json.dumps(record, indent=1, default=str).encode())

@@ -10,6 +10,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ from rubblescope.errors import ImageError
 from rubblescope.images import Pixels, read_image
 from rubblescope.resize import resize
 from rubblescope.tiling import Box
+from rubblescope.videos import open_video
 from rubblescope_trainer.progress import track
 
 logger = logging.getLogger(__name__)
@@ -36,36 +38,42 @@ class Sample:
     digest: str
     """Identifies the file's content."""
     box: Box | None = None
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A file that decodes."""
-
-    path: Path
-    digest: str
-    width: int
-    height: int
+    frame: int | None = None
+    """Where the file is a video."""
 
 
 def digest_of(path: Path) -> str:
     """A short hash of a file's content."""
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    digest = hashlib.sha256()
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()[:16]
 
 
-def check_pictures(paths: Sequence[Path]) -> list[Picture]:
-    """Decode every file. Those that fail are named in the log and left out."""
+def check_pictures(paths: Sequence[Path], note: Callable[[Path, Pixels], R]) -> list[R]:
+    """Decode every file and take a note of it. Those that fail are logged and left out."""
 
-    def check(path: Path) -> Picture | None:
+    def check(path: Path) -> list[R]:
         try:
-            height, width = read_image(path).shape[:2]
+            return [note(path, read_image(path))]
         except ImageError as error:
             logger.warning("Skipped %s", error)
-            return None
-        return Picture(path, digest_of(path), width, height)
+            return []
 
     checked = track(_map_in_threads(check, paths), "Checking images", len(paths))
-    return [picture for picture in checked if picture]
+    return [each for notes in checked for each in notes]
+
+
+def read_frame(video: Path, number: int) -> Pixels:
+    """One frame, counted from 0."""
+    capture = open_video(video)
+    capture.set(cv2.CAP_PROP_POS_FRAMES, number)
+    decoded, pixels = capture.read()
+    capture.release()
+    if not decoded:
+        raise ImageError(f"{video}: frame {number} does not decode")
+    return np.asarray(pixels, np.uint8)
 
 
 def load_batches(
@@ -74,10 +82,11 @@ def load_batches(
     """The samples in order, resized as in flight, in batches of (N, size, size, 3)."""
 
     def load(same_file: list[Sample]) -> list[Pixels]:
-        pixels = read_image(same_file[0].path)
+        path, frame = same_file[0].path, same_file[0].frame
+        pixels = read_image(path) if frame is None else read_frame(path, frame)
         return [resize(s.box.cut(pixels) if s.box else pixels, size) for s in same_file]
 
-    files = [list(group) for _, group in groupby(samples, key=lambda sample: sample.path)]
+    files = [list(group) for _, group in groupby(samples, key=lambda s: (s.path, s.frame))]
     loaded = (image for images in _map_in_threads(load, files) for image in images)
     tracked = track(loaded, description, len(samples))
     while batch := list(islice(tracked, batch_size)):

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from rubblescope_trainer.haar import RAW, level_of
 from rubblescope_trainer.inca import select_features
+from rubblescope_trainer.model import SvmHead
 from rubblescope_trainer.nca import nca_weights
 from rubblescope_trainer.networks import FEATURE_COUNT
+from rubblescope_trainer.outcome import Rival
 from rubblescope_trainer.recipe import Recipe
+from rubblescope_trainer.rivals import compare_classifiers, rate
 from rubblescope_trainer.svm import Labelled, QuadraticSvm, SvmSettings, fit_svm
+from rubblescope_trainer.svm_tuning import PAPER_SETTINGS, search_settings
 
-SETTINGS_GRID = [SvmSettings(*pair) for pair in product((0.25, 1.0, 4.0), (0.03, 0.3, 3.0))]
+ROUGH_TRIALS, FINAL_TRIALS = 6, 12
 # Of the raw view's median spread. Standardising a quieter feature would magnify INT8's rounding.
 QUIETEST_SHARE = 0.3
 # Besides its pixels, one more pass through the network costs about this share of the raw view's.
@@ -31,6 +35,7 @@ class SecondStage:
     """The number of features that it takes from each."""
     svm: QuadraticSvm
     inca_losses: dict[int, float]
+    classifiers: dict[str, Rival]
 
 
 def fit_second_stage(
@@ -48,22 +53,27 @@ def fit_second_stage(
             ranked = np.concatenate([ranked[np.sort(firsts)], np.delete(ranked, firsts)])
         return ranked[: recipe.max_features]
 
-    def tuned(selected: NDArray[np.int64]) -> SvmSettings:
-        return min(SETTINGS_GRID, key=lambda settings: fit_svm(train, val, selected, settings)[1])
+    def tuned(selected: NDArray[np.int64], trials: int) -> SvmSettings:
+        if recipe.method == "attpool-paper":
+            return PAPER_SETTINGS
+        return search_settings(train, val, selected, trials, recipe.seed)
 
     kept = list(views)
-    settings = tuned(best_features(kept))
+    settings = tuned(best_features(kept), ROUGH_TRIALS)
     if recipe.views == "auto":
         kept = choose_views(
             [view for view in views if view in view_of[ranking]],
             lambda some: fit_svm(train, val, best_features(some), settings)[1],
         )
     selected, inca_losses = select_features(train, val, best_features(kept), settings)
-    svm, _ = fit_svm(train, val, selected, tuned(selected))
+    svm, _ = fit_svm(train, val, selected, tuned(selected, FINAL_TRIALS))
+    guesses = SvmHead(svm)(torch.from_numpy(val.features)).argmax(1).numpy()
+    rivals = compare_classifiers(train, val, svm, recipe.seed)
     return SecondStage(
         views={view: int(np.sum(view_of[selected] == view)) for view in kept},
         svm=svm.renumbered(np.flatnonzero(np.isin(view_of, kept))),
         inca_losses=inca_losses,
+        classifiers={"Quadratic SVM": rate(guesses, val.labels)} | rivals,
     )
 
 

@@ -1,19 +1,30 @@
 """Deciding which images train, which validate, and which are kept for a test."""
 
 import hashlib
+import logging
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from rubblescope.images import is_image, list_files
+from rubblescope_trainer.audit import Entry, Finding, audit, log_findings
 from rubblescope_trainer.errors import DataError
-from rubblescope_trainer.folders import read_classes, training_folders
+from rubblescope_trainer.folders import list_classes, training_folders
+from rubblescope_trainer.recipe import VALIDATION_SHARE
 from rubblescope_trainer.samples import Sample
 
-VALIDATION_SHARE = 0.15
+logger = logging.getLogger(__name__)
+
 TEST_SHARE = 0.15
 MAX_CLASSES = 100
+# A side may take this much more than its share, so that a whole scene fits.
+_SLACK = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,9 @@ class Split:
 
     train: list[Sample]
     val: list[Sample]
+    also_seen: list[str] = field(default_factory=list)
+    """Digests of other files that make no fair test: the audit dropped them, or a run that this
+    one goes on from saw them."""
 
     @property
     def classes(self) -> list[str]:
@@ -31,36 +45,56 @@ class Split:
     @property
     def digests(self) -> set[str]:
         """What identifies the files that the model has seen."""
-        return {sample.digest for sample in self.train + self.val}
+        return {sample.digest for sample in self.train + self.val} | set(self.also_seen)
+
+    def class_numbers(self, samples: Sequence[Sample]) -> NDArray[np.int64]:
+        """Each one's place in `classes`."""
+        return np.searchsorted(self.classes, [s.label for s in samples]).astype(np.int64)
 
 
-def split_data(root: Path, seed: int) -> Split:
-    """Use the folder's own splits. What is missing is drawn per class; `test` is never read."""
+def split_data(
+    root: Path,
+    seed: int,
+    validation_share: float = VALIDATION_SHARE,
+    learned: Set[str] = frozenset(),
+) -> tuple[Split, list[Finding]]:
+    """Audit the folder and use its own splits. What is missing is drawn by scene.
+
+    Scenes with one of the `learned` digests are the last to be held out.
+    """
     folders = training_folders(root)
-    pool = read_classes(folders["train"])
-    classes = sorted({sample.label for sample in pool})
+    if not (pool := list_classes(folders["train"])):
+        raise DataError(f"{folders['train']} has no readable pictures in a folder per class")
+    classes = sorted(set(pool.values()))
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise DataError(
             f"training needs 2 to {MAX_CLASSES} class folders with pictures; "
             f"{folders['train']} has {len(classes)}"
         )
-    val = read_classes(folders["val"], classes) if "val" in folders else []
-    held_out: set[str] = set()
-    validating: set[str] = set()
-    for label in sorted(set(classes) - {sample.label for sample in val}):
-        # Drawn by content, so that copies of one file land on the same side.
-        digests = _shuffled((sample.digest for sample in pool if sample.label == label), seed)
-        val_count = max(1, round(len(digests) * VALIDATION_SHARE))
-        test_count = int(len(digests) * TEST_SHARE) if folders["train"] == root else 0
-        validating.update(digests[:val_count])
-        held_out.update(digests[: val_count + test_count])
-    split = Split(
-        train=[sample for sample in pool if sample.digest not in held_out],
-        val=val + [sample for sample in pool if sample.digest in validating],
+    files = {"train": pool}
+    if "val" in folders:
+        files["val"] = list_classes(folders["val"], classes)
+    if "test" in folders:
+        files["test"] = dict.fromkeys(filter(is_image, list_files(folders["test"])), "")
+    found = audit(files)
+    log_findings(found.findings, root)
+    usable = {entry.path: entry for scene in found.scenes for entry in scene}
+    given = {entry.label for entry in usable.values() if entry.split == "val"}
+    shares = {"val": validation_share, "test": TEST_SHARE * (folders["train"] == root)}
+    open_scenes = (
+        [e for e in s if e.split == "train" and e.label not in given] for s in found.scenes
     )
-    if missing := sorted(set(classes) - set(split.classes)):
-        raise DataError(f"class {missing[0]} needs at least two different pictures of its own")
-    return split
+    sides = _draw(sorted(filter(None, open_scenes), key=partial(_lot, seed, learned)), shares)
+    ordered = [usable[path] for labels in files.values() for path in labels if path in usable]
+    train, val = (
+        [entry.sample for entry in ordered if sides.get(entry.path, entry.split) == side]
+        for side in ("train", "val")
+    )
+    for part in (train, val):
+        if missing := sorted(set(classes) - {sample.label for sample in part}):
+            raise DataError(f"class {missing[0]} needs at least two different pictures of its own")
+    spent = {entry.digest for entry in found.dropped} - {entry.digest for entry in ordered}
+    return Split(train, val, sorted(spent)), found.findings
 
 
 def balanced_subset(samples: Sequence[Sample], limit: int, seed: int) -> list[Sample]:
@@ -73,6 +107,34 @@ def balanced_subset(samples: Sequence[Sample], limit: int, seed: int) -> list[Sa
     return [samples[index] for index in sorted(sorted(turns, key=turns.__getitem__)[:limit])]
 
 
-def _shuffled(keys: Iterable[str], seed: int) -> list[str]:
-    """The distinct keys in a seeded order that adding or removing others does not change."""
-    return sorted(set(keys), key=lambda key: hashlib.sha256(f"{seed}:{key}".encode()).digest())
+def _draw(scenes: list[list[Entry]], shares: dict[str, float]) -> dict[Path, str]:
+    """Give whole scenes in turn to each side while they fit. What gets no side trains."""
+    sizes = Counter(entry.label for scene in scenes for entry in scene)
+    room = {
+        (side, label): max(round(size * share), 1) if side == "val" else int(size * share)
+        for side, share in shares.items()
+        for label, size in sizes.items()
+    }
+    wanted, sides = dict(room), dict[Path, str]()
+    for scene in scenes:
+        counts = Counter(entry.label for entry in scene).items()
+        for side in shares:
+            if all(0 < room[side, c] >= n - _SLACK * wanted[side, c] for c, n in counts):
+                sides |= dict.fromkeys((entry.path for entry in scene), side)
+                room |= {(side, label): room[side, label] - count for label, count in counts}
+                break
+    for label in sizes:
+        if 2 * room["val", label] > wanted["val", label]:
+            logger.warning(
+                "%s shows too few scenes to keep them apart, so its figures will flatter", label
+            )
+            paths = [entry.path for scene in scenes for entry in scene if entry.label == label]
+            last = [side for side in shares for _ in range(wanted[side, label])]
+            sides |= dict(zip(paths, ["train"] * (len(paths) - len(last)) + last, strict=True))
+    return sides
+
+
+def _lot(seed: int, learned: Set[str], scene: list[Entry]) -> tuple[bool, bytes]:
+    """By content, so that adding or moving files leaves the order of the other scenes alone."""
+    digests = {entry.digest for entry in scene}
+    return bool(digests & learned), hashlib.sha256(f"{seed}:{min(digests)}".encode()).digest()

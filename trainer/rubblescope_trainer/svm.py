@@ -1,5 +1,6 @@
 """The paper's classifier: a standardised one-vs-all SVM with a quadratic kernel."""
 
+import warnings
 from dataclasses import asdict, dataclass, replace
 from typing import Any, BinaryIO
 
@@ -7,12 +8,15 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from scipy.special import log_softmax
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from rubblescope_trainer.calibration import fit_softmax
 
 SOLVER_TOLERANCE = 1e-5
+# A large box constraint on classes that overlap would take hours. Its loss then rules it out.
+MAX_SOLVER_STEPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,8 @@ class Labelled:
 class SvmSettings:
     """The kernel is (1 + kernel_gain * x.y / len(x)) ** 2, and `box` is the SVM's C."""
 
-    kernel_gain: float
+    kernel_gain: float | None
+    """None stands for len(x)."""
     box: float
 
 
@@ -72,16 +77,18 @@ def fit_svm(
     scaler = StandardScaler()
     x = scaler.fit_transform(train.features[:, selected].astype(np.float64))
     x_val = scaler.transform(val.features[:, selected].astype(np.float64))
-    gamma = settings.kernel_gain / len(selected)
+    gamma = 1.0 if settings.kernel_gain is None else settings.kernel_gain / len(selected)
 
     def one_versus_all(label: int) -> tuple[Any, NDArray[np.float64]]:
-        machine = SVC(
-            C=settings.box, kernel="poly", degree=2, gamma=gamma, coef0=1, tol=SOLVER_TOLERANCE
-        ).fit(x, train.labels == label)
+        machine = SVC(C=settings.box, kernel="poly", degree=2, gamma=gamma, coef0=1)
+        machine.set_params(tol=SOLVER_TOLERANCE, max_iter=MAX_SOLVER_STEPS)
+        machine.fit(x, train.labels == label)
         return machine, machine.decision_function(x_val)
 
     class_count = int(train.labels.max()) + 1
-    fits = Parallel(-1, prefer="threads")(map(delayed(one_versus_all), range(class_count)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fits = Parallel(-1, prefer="threads")(map(delayed(one_versus_all), range(class_count)))
     dual = np.zeros((len(x), class_count))
     for label, (machine, _) in enumerate(fits):
         dual[machine.support_, label] = machine.dual_coef_[0]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rubblescope.errors import cause_of
-from rubblescope_trainer.augmentation import crop
+from rubblescope_trainer.collage import Collage
 from rubblescope_trainer.errors import RunError
 from rubblescope_trainer.networks import FEATURE_COUNT
 from rubblescope_trainer.normalization import Normalization, to_planes
@@ -54,8 +54,8 @@ class DistillationLoss(nn.Module):
     """Cosine distance to the teacher, for the whole image and for each place in the feature map.
 
     The 256 features predict the teacher's class token and its mean patch token.
-    The student sees a random crop. The teacher's grid is cropped the same way, which gives a
-    target for that crop without running the teacher again.
+    The student sees a collage of random crops. The teacher's grids are put together the same way,
+    which gives a target for it without running the teacher again.
     """
 
     def __init__(self, map_channels: int, targets: NDArray[np.float16]) -> None:
@@ -68,13 +68,13 @@ class DistillationLoss(nn.Module):
         self.mean = nn.Buffer(mean)
 
     def forward(
-        self, features: Tensor, feature_map: Tensor, targets: Tensor, crops: Tensor
+        self, features: Tensor, feature_map: Tensor, targets: Tensor, collage: Collage
     ) -> Tensor:
         targets = targets.float() - self.mean
-        grid = crop(
-            torch.unflatten(targets[:, 1:].mT, 2, (GRID, GRID)), crops, feature_map.shape[-1]
-        )
-        summaries = torch.stack([targets[:, 0], grid.mean(dim=(2, 3))], dim=1)
+        grids = torch.unflatten(targets[:, 1:].mT, 2, (GRID, GRID))
+        grid = collage.render(grids, feature_map.shape[-1])
+        tokens = collage.blend(targets[:, 0], by_area=True)
+        summaries = torch.stack([tokens, grid.mean(dim=(2, 3))], dim=1)
         guesses = self.image_projection(features).unflatten(1, (2, WIDTH))
         image = functional.cosine_similarity(guesses, summaries, dim=2)
         patches = functional.cosine_similarity(self.patch_projection(feature_map), grid)

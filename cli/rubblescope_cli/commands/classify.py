@@ -1,14 +1,12 @@
 """`rubblescope classify`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rubblescope import Classification, Classifier, ImageError, read_image
-from rubblescope.images import find_photos
-from rubblescope_cli import options, output
+from rubblescope import Classification, Classifier
+from rubblescope_cli import options, output, pictures
 
 
 def classify(
@@ -23,26 +21,9 @@ def classify(
 ) -> None:
     """Classify pictures, and say which would raise an alert."""
     classifier = Classifier.load(model, backend, threads, precision, sensitivity or 0)
-    failures = 0
-
-    def skip(error: ImageError) -> None:
-        nonlocal failures
-        failures += 1
-        output.note(f"Skipped {error}")
-
-    def pictures() -> Iterator[Path]:
-        for path in paths:
-            try:
-                yield from find_photos(path) if path.is_dir() else [path]
-            except ImageError as error:
-                skip(error)
-
-    for path in pictures():
-        try:
-            _print(path, classifier.classify(read_image(path), tiles), as_json)
-        except ImageError as error:
-            skip(error)
-    raise typer.Exit(1 if failures else 0)
+    pictures.for_each(
+        paths, lambda path, pixels: _print(path, classifier.classify(pixels, tiles), as_json)
+    )
 
 
 def _print(path: Path, result: Classification, as_json: bool) -> None:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from rubblescope.errors import ImageError, UsageError
 from rubblescope.images import find_photos, is_image
+from rubblescope.videos import open_video
 from rubblescope_edge.frames import SourceItem
 from rubblescope_edge.settings import Settings
 from rubblescope_edge.sources.cameras import parse_camera
 from rubblescope_edge.sources.live import read_live
 from rubblescope_edge.sources.photos import read_photo
-from rubblescope_edge.sources.video import open_video, play_as_live, read_video, subtitles_of
+from rubblescope_edge.sources.video import play_as_live, read_video, subtitles_of
 from rubblescope_edge.sources.watched import watch_folder
 from rubblescope_edge.telemetry.geotagging import FlightLog
 from rubblescope_edge.telemetry.links import LinkAddress

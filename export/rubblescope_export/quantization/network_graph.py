@@ -1,6 +1,7 @@
 """The part of an ONNX graph that gets quantized."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import onnx
@@ -11,7 +12,9 @@ Floats = NDArray[np.float32]
 
 # The exporter names each node after the torch module that it came from.
 _NETWORK_SCOPE = "/features/network"
-_INTEGER_OPS = {"Conv", "Add", "Mul", "Sigmoid", "AveragePool", "MaxPool", "GlobalAveragePool"}
+_INTEGER_OPS = {"Add", "Mul", "Sigmoid", "AveragePool", "MaxPool", "GlobalAveragePool"}
+# These too make feature maps of feature maps.
+_FLOAT_OPS = {"Relu", "Clip", "HardSwish", "HardSigmoid", "Concat", "BatchNormalization"}
 
 
 class NetworkGraph:
@@ -30,17 +33,27 @@ class NetworkGraph:
             for name in node.input:
                 self.readers[name].append(node)
         self.writers = {name: node for node in model.graph.node for name in node.output}
-        self.nodes = [
-            node
-            for node in model.graph.node
-            if node.name.startswith(_NETWORK_SCOPE) and node.op_type in _INTEGER_OPS
-        ]
+        self.nodes = list(self._integer_nodes())
 
     @property
     def activations(self) -> list[str]:
         """The tensors that pass into, between and out of the nodes, in the graph's order."""
         names = (name for node in self.nodes for name in (*node.input, self.result(node)))
         return [name for name in dict.fromkeys(names) if name not in self._weights]
+
+    def _integer_nodes(self) -> Iterator[NodeProto]:
+        """Convolutions, and what joins their outputs. A transformer's sums, say, stay in FP32."""
+        maps: set[str] = set()
+        for node in self.model.graph.node:
+            if node.op_type == "Conv":
+                is_integer = all(name in self._weights for name in node.input[1:])
+            else:
+                is_integer = node.op_type in _INTEGER_OPS and maps.issuperset(node.input)
+            if node.name.startswith(_NETWORK_SCOPE) and is_integer:
+                maps.update(node.output)
+                yield node
+            elif node.op_type in _FLOAT_OPS and node.input[0] in maps:
+                maps.update(node.output)
 
     def result(self, node: NodeProto) -> str:
         """The node's output, or that of its ReLU, which an integer kernel applies for free."""

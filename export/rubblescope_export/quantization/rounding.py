@@ -4,13 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rubblescope_export.quantization.network_graph import Floats
-from rubblescope_export.quantization.sampling import windows_of
+from rubblescope_export.quantization.sampling import POSITIONS, windows_of
 
 # Without VNNI, x86 adds two uint8 x int8 products in 16 bits, which overflows beyond this weight.
 MIXING_WEIGHT_LIMIT = 64
 # Depthwise kernels widen before they add.
 DEPTHWISE_WEIGHT_LIMIT = 127
 DAMPING = 0.02
+# Beyond this there are too few samples for the covariance, whose cost also grows with the cube.
+MAX_FEEDBACK_INPUTS = POSITIONS // 3
 
 
 def activation_grid(sample: Floats) -> tuple[np.float32, np.uint8]:
@@ -35,7 +37,8 @@ def round_weight(weight: Floats, inputs: Floats, groups: int) -> tuple[NDArray[n
     peaks = np.abs(rows).max(axis=1)
     scales = np.maximum(peaks, max(peaks.max() * 1e-4, 1e-9)) / np.float32(limit)
     steps = rows / scales[:, None]
-    if groups == 1 and inputs.shape[1:] == weight.shape[1:]:
+    fits = groups == 1 and inputs.shape[1:] == weight.shape[1:]
+    if fits and rows.shape[1] <= MAX_FEEDBACK_INPUTS:
         steps = _round_with_feedback(steps, inputs.reshape(len(inputs), -1), limit)
     return np.rint(steps).astype(np.int8).reshape(weight.shape), scales
 

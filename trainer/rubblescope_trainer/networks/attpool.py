@@ -49,4 +49,5 @@ class AttentionPoolMobileNeXt(Network):
             ),
             map_channels=960,
             class_count=class_count,
+            pretrained=pretrained,
         )

@@ -12,12 +12,22 @@ class Network(nn.Module):
     """
 
     def __init__(
-        self, stem: nn.Module, body: nn.Module, map_channels: int, class_count: int
+        self,
+        stem: nn.Module,
+        body: nn.Module,
+        map_channels: int,
+        class_count: int,
+        *,
+        pretrained: bool,
+        min_size: int = 1,
     ) -> None:
         super().__init__()
         self.stem = stem
         self.body = body
         self.map_channels = map_channels
+        self.pretrained = pretrained
+        self.min_size = min_size
+        """Smaller images, such as the deepest Haar bands, must be enlarged to this."""
         self.embedding = nn.Sequential(
             nn.AdaptiveAvgPool2d(1),
             nn.Conv2d(map_channels, FEATURE_COUNT, 1, bias=False),
