@@ -36,7 +36,8 @@ class SiteTracker:
         self._streaks: dict[tuple[str, bool], tuple[Site, float]] = {}
         self._untold: dict[Site, int] = {}
         """Sites with sightings in this sortie but no alert yet, and when each was last seen."""
-        self._frame, self._last_s = 0, 0.0
+        self._frame = 0
+        self._last_s: float | None = None
         self._last_place: Place | None = None
         for site in map(Site.restored, known):
             if site.location:
@@ -50,7 +51,8 @@ class SiteTracker:
         worth, place = None, looks[0].place
         if video_time_s is not None:
             moved_m = place.distance_m(self._last_place) if place and self._last_place else 0
-            worth = looks_per_frame(abs(video_time_s - self._last_s), moved_m)
+            interval_s = 0 if self._last_s is None else abs(video_time_s - self._last_s)
+            worth = looks_per_frame(interval_s, moved_m)
             self._last_s, self._last_place = video_time_s, place
             self._end_streaks(video_time_s, {sighting.label for sighting in sightings})
         seen: defaultdict[Site, list[Sighting]] = defaultdict(list)
@@ -69,6 +71,7 @@ class SiteTracker:
     def end_video(self) -> None:
         """Frames that follow do not continue those so far."""
         self._streaks.clear()
+        self._last_s = self._last_place = None
 
     def _site_of(
         self, sighting: Sighting, now_s: float | None, test: bool, seen: Iterable[Site]

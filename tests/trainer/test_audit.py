@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from rubblescope import read_image
-from rubblescope_trainer.likeness import Likeness
+from rubblescope_trainer.likeness import Likeness, related_pairs
 from rubblescope_trainer.planning import plan_run
 from rubblescope_trainer.recipe import Recipe
 from rubblescope_trainer.run_folder import RunFolder
@@ -118,3 +118,21 @@ def test_overlapping_drone_photos_share_a_scene_and_other_places_do_not(real_dat
     photos = [Likeness.of(read_image(path)) for path in site[:12]]
     assert any(a.shares_scene_with(b) for a, b in itertools.pairwise(photos))
     assert not any(a.shares_scene_with(b) for a in photos for b in others)
+
+
+def test_a_class_without_usable_pictures_is_left_out(folder, caplog):
+    (folder / "train/flood").mkdir()
+    (folder / "train/flood/empty.jpg").touch()
+    assert split_data(folder, 0)[0].classes == ["fire", "normal"]
+    assert "will not know flood" in caplog.text
+
+
+def test_a_caption_makes_no_scene():
+    def captioned(seed):
+        pixels = cv2.GaussianBlur(landscape(seed), (0, 0), 2)
+        pixels[320:] = 0
+        return Likeness.of(
+            cv2.putText(pixels, "CAM 1 ALT 60 m N 46.5", (9, 350), 0, 1, (255,) * 3, 2)
+        )
+
+    assert related_pairs([captioned(seed) for seed in range(12)]) == []

@@ -126,6 +126,14 @@ def test_fine_tuning_validates_on_nothing_that_the_earlier_run_trained_on(tiny_r
     assert not set(plan.split.val) & set(RunFolder(tiny_run("auto")).plan().split.train)
 
 
+def test_a_chain_of_runs_remembers_what_each_has_learned(tiny_run, tiny_data, tmp_path):
+    two_each = write_classes(tmp_path / "data", {"fire": 2, "normal": 2}, seed=7)
+    flags = {"distill": False, "views": "raw", "epochs": 1, "max_features": 16}
+    train(plan_run(two_each, choose_recipe(init=str(tiny_run("auto")), **flags)), tmp_path / "b")
+    third = plan_run(tiny_data, choose_recipe(init=str(tmp_path / "b"), seed=3))
+    assert not set(third.split.val) & set(RunFolder(tiny_run("auto")).plan().split.train)
+
+
 def test_fine_tuning_needs_a_finished_run_of_the_same_network(tiny_run, tmp_path):
     with pytest.raises(UsageError, match="a finished run"):
         choose_recipe(init=str(tmp_path))

@@ -18,7 +18,7 @@ _KEYPOINTS = 200
 _MIN_CONTRAST = 8
 _COPY_LEVELS = 6
 _SAME_VIEW_CORRELATION = 0.93
-_MIN_MATCHES = 10
+_MIN_MATCHES, _MIN_SPREAD_PX = 10, 12
 _CANDIDATES, _SEARCH_DIMENSIONS = 4, 24
 
 
@@ -82,7 +82,11 @@ class Likeness:
             return 0
         ours, theirs = self.points[list(clear.values())], other.points[list(clear)]
         _, agreeing = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=5)
-        return int(np.count_nonzero(agreeing))
+        points = ours[np.flatnonzero(agreeing)]
+        if len(points) < _MIN_MATCHES:
+            return 0
+        # A logo or a caption is the same in pictures of anything, but covers little of them.
+        return len(points) * bool(points.std(axis=0).min() >= _MIN_SPREAD_PX)
 
 
 def related_pairs(pictures: Sequence[Likeness]) -> list[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Tiles of ordinary flight photos and videos, as further examples of the undamaged class."""
 
 import logging
+from collections.abc import Set
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -32,15 +33,31 @@ Shot = list[Sample]
 """The tiles of one photo or frame."""
 
 
-def add_negatives(split: Split, root: Path, label: str, seed: int = 0) -> Split:
-    """Add tiles from `root`. Its `train` and `val` folders are kept, and `test` is never read."""
+def add_negatives(
+    split: Split, root: Path, label: str, seed: int = 0, learned: Set[str] = frozenset()
+) -> Split:
+    """Add tiles from `root`. Its `train` and `val` folders are kept, and `test` is never read.
+
+    Sites with one of the `learned` keys are the last to validate.
+    """
     folders = training_folders(root)
     if not (train := _read_shots(folders["train"], label)):
         raise DataError(f"{folders['train']} holds no readable pictures or videos")
     if "val" in folders:
         val = _read_shots(folders["val"], label)
     else:
-        train, val = _leave_out_sites(train, folders["train"])
+        train, val = _leave_out_sites(train, folders["train"], learned)
+    # A photo that is in two places keeps the side that it got first.
+    sides = dict.fromkeys(split.held_out, "test")
+    for side, samples in (
+        *(("train", split.train), ("val", split.val)),
+        *(("train", [shot[0] for shot in train]), ("val", [shot[0] for shot in val])),
+    ):
+        sides = dict.fromkeys((sample.key for sample in samples), side) | sides
+    shots = {shot[0].key: shot for shot in train + val}
+    train, val = (
+        [s for key, s in shots.items() if sides[key] == side] for side in ("train", "val")
+    )
     if not val:
         logger.warning("%s has too little to validate on, so it sets no threshold", root)
     train_tiles, val_tiles = (
@@ -50,7 +67,9 @@ def add_negatives(split: Split, root: Path, label: str, seed: int = 0) -> Split:
     return replace(split, train=split.train + train_tiles, val=split.val + val_tiles)
 
 
-def _leave_out_sites(shots: list[Shot], folder: Path) -> tuple[list[Shot], list[Shot]]:
+def _leave_out_sites(
+    shots: list[Shot], folder: Path, learned: Set[str]
+) -> tuple[list[Shot], list[Shot]]:
     """A site is a subfolder or a video. Within one, neighbours overlap, so its end validates."""
 
     def site_of(shot: Shot) -> str:
@@ -59,17 +78,18 @@ def _leave_out_sites(shots: list[Shot], folder: Path) -> tuple[list[Shot], list[
 
     sites = [list(site) for _, site in groupby(sorted(shots, key=site_of), site_of)]
     wanted, train, val = round(len(shots) * VALIDATION_SHARE), list[Shot](), list[Shot]()
-    for site in sorted(sites, key=len):
+    for site in sorted(sites, key=lambda site: (site[0][0].key in learned, len(site))):
         fits = len(val) < wanted and len(val) + len(site) <= len(shots) * _MAX_VALIDATION_SHARE
         (val if fits else train).extend(site)
-    if val or not wanted:
+    if 2 * len(val) >= wanted:
         return train, val
     logger.warning(
-        "%s is one site, so false alarms elsewhere will be more common than measured; "
+        "%s is mostly one site, so false alarms elsewhere will be more common than measured; "
         "give each place a subfolder",
         folder,
     )
-    return shots[:-wanted], shots[-wanted:]
+    cut = len(val) - wanted
+    return train[:cut], val + train[cut:]
 
 
 def _read_shots(folder: Path, label: str) -> list[Shot]:

@@ -26,11 +26,11 @@ class Rival(BaseModel):
 class Outcome(BaseModel):
     """`result.json`. It is written last, and marks the run as finished."""
 
-    pretrained: bool
+    pretrained: bool = True
     """Whether the network started from trained weights."""
-    epochs: list[Epoch]
+    epochs: list[Epoch] = []
     views: dict[str, int]
     inca_losses: dict[int, float]
-    classifiers: dict[str, Rival]
+    classifiers: dict[str, Rival] = {}
     thresholds: dict[str, float]
     validation: Metrics

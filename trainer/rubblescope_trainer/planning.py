@@ -14,6 +14,7 @@ from rubblescope_trainer.negatives import add_negatives
 from rubblescope_trainer.networks import check_model
 from rubblescope_trainer.recipe import Recipe, RecipeName
 from rubblescope_trainer.run_folder import Plan, RunFolder
+from rubblescope_trainer.samples import Sample
 from rubblescope_trainer.splitting import Split, split_data
 
 logger = logging.getLogger(__name__)
@@ -49,15 +50,15 @@ def plan_run(
         raise UsageError("--negatives-class goes with --negatives")
     data = data.resolve()
     earlier = RunFolder(Path(recipe.earlier_run)).plan().split if recipe.earlier_run else None
-    learned = {sample.digest for sample in earlier.train} if earlier else set()
+    learned = earlier.learned if earlier else set()
     split, findings = split_data(data, recipe.seed, recipe.validation_share, learned)
     alert_classes = choose_alert_classes(split.classes, alert_on)
     if negatives is not None:
         negatives = negatives.resolve()
         label = choose_negatives_class(split.classes, alert_classes, negatives_class)
-        split = add_negatives(split, negatives, label, recipe.seed)
+        split = add_negatives(split, negatives, label, recipe.seed, learned)
     if earlier:
-        split = _after(earlier, learned, split)
+        split = _after(earlier, split)
     return Plan(
         recipe=recipe,
         data=data,
@@ -68,16 +69,18 @@ def plan_run(
     )
 
 
-def _after(earlier: Split, learned: set[str], split: Split) -> Split:
-    """What the earlier run trained on would set thresholds too low, so it trains here too."""
-    fresh = {sample.label for sample in split.val if sample.digest not in learned}
-    moved = [s for s in split.val if s.digest in learned and s.label in fresh]
-    if stale := sorted(set(split.classes) - fresh):
-        logger.warning("The earlier run trained on all that validates %s", ", ".join(stale))
-    val = [s for s in split.val if s.digest not in learned or s.label not in fresh]
-    return replace(
-        split,
-        train=split.train + moved,
-        val=val,
-        also_seen=sorted({*split.also_seen, *earlier.digests}),
-    )
+def _after(earlier: Split, split: Split) -> Split:
+    """What an earlier run trained on would set thresholds too low, so it trains here too."""
+
+    def kind(sample: Sample) -> str:
+        return "the negatives" if sample.box else sample.label
+
+    learned = earlier.learned
+    fresh = {kind(sample) for sample in split.val if sample.key not in learned}
+    if stale := sorted({*map(kind, split.val)} - fresh):
+        logger.warning("An earlier run trained on all that validates %s", ", ".join(stale))
+    train, val = list(split.train), list[Sample]()
+    for sample in split.val:
+        (train if sample.key in learned and kind(sample) in fresh else val).append(sample)
+    also_seen = sorted({*split.also_seen, *earlier.digests})
+    return replace(split, train=train, val=val, also_seen=also_seen, learned_before=sorted(learned))

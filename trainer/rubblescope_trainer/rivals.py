@@ -28,6 +28,8 @@ def compare_classifiers(
         "Neural network": MLPClassifier(25, max_iter=100, random_state=seed),
         "Bagged trees": BaggingClassifier(tree, 30, random_state=seed),
     }
+    if len(x) <= len(svm.intercept):  # it needs a class with two images
+        del rivals["Linear discriminant"]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that a rival has not converged shows in its figures
         return {

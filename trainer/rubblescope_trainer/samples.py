@@ -41,6 +41,11 @@ class Sample:
     frame: int | None = None
     """Where the file is a video."""
 
+    @property
+    def key(self) -> str:
+        """Identifies the picture, also within a video."""
+        return self.digest if self.frame is None else f"{self.digest}#{self.frame}"
+
 
 def digest_of(path: Path) -> str:
     """A short hash of a file's content."""

@@ -36,6 +36,10 @@ class Split:
     also_seen: list[str] = field(default_factory=list)
     """Digests of other files that make no fair test: the audit dropped them, or a run that this
     one goes on from saw them."""
+    learned_before: list[str] = field(default_factory=list)
+    """Keys of the pictures that such runs trained on."""
+    held_out: list[str] = field(default_factory=list)
+    """Digests of the files that an automatic split keeps for a test."""
 
     @property
     def classes(self) -> list[str]:
@@ -46,6 +50,11 @@ class Split:
     def digests(self) -> set[str]:
         """What identifies the files that the model has seen."""
         return {sample.digest for sample in self.train + self.val} | set(self.also_seen)
+
+    @property
+    def learned(self) -> set[str]:
+        """Keys of the pictures that have shaped the network."""
+        return {sample.key for sample in self.train} | set(self.learned_before)
 
     def class_numbers(self, samples: Sequence[Sample]) -> NDArray[np.int64]:
         """Each one's place in `classes`."""
@@ -86,15 +95,19 @@ def split_data(
     )
     sides = _draw(sorted(filter(None, open_scenes), key=partial(_lot, seed, learned)), shares)
     ordered = [usable[path] for labels in files.values() for path in labels if path in usable]
-    train, val = (
+    train, val, test = (
         [entry.sample for entry in ordered if sides.get(entry.path, entry.split) == side]
-        for side in ("train", "val")
+        for side in ("train", "val", "test")
     )
-    for part in (train, val):
-        if missing := sorted(set(classes) - {sample.label for sample in part}):
-            raise DataError(f"class {missing[0]} needs at least two different pictures of its own")
+    whole = {sample.label for sample in train} & {sample.label for sample in val}
+    for label in sorted(set(classes) - whole):
+        problem = f"class {label} needs at least two different pictures of its own"
+        if len(whole) < 2:
+            raise DataError(problem)
+        logger.warning("The model will not know %s: %s", label, problem)
+    train, val = ([sample for sample in part if sample.label in whole] for part in (train, val))
     spent = {entry.digest for entry in found.dropped} - {entry.digest for entry in ordered}
-    return Split(train, val, sorted(spent)), found.findings
+    return Split(train, val, sorted(spent), held_out=[s.digest for s in test]), found.findings
 
 
 def balanced_subset(samples: Sequence[Sample], limit: int, seed: int) -> list[Sample]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from rubblescope.errors import RubblescopeError, cause_of
+from rubblescope.errors import RubblescopeError, UsageError, cause_of
 from rubblescope_trainer.errors import RunError
 from rubblescope_trainer.folders import find_class
 from rubblescope_trainer.networks import Network, build_network
@@ -41,5 +41,9 @@ def _inherit(network: Network, classes: list[str], earlier: RunFolder) -> None:
             last.weight[row] = old_last.weight[old_classes.index(known)]
             last.bias[row] = old_last.bias[old_classes.index(known)]
     old.classifier[-1] = last
-    network.load_state_dict(old.state_dict())
+    try:
+        network.load_state_dict(old.state_dict())
+    except RuntimeError as error:
+        size = earlier.plan().recipe.input_size
+        raise UsageError(f"the network of {earlier.path} takes only --input-size {size}") from error
     network.pretrained = True

@@ -26,6 +26,7 @@ class Team:
     device: torch.device
     rank: int = 0
     size: int = 1
+    machine: int = 0
     leads_machine: bool = True
 
     @property
@@ -81,6 +82,7 @@ def join_team() -> Iterator[Team]:
         "nccl" if device.type == "cuda" else "gloo", timeout=_LONGEST_WAIT
     )
     try:
-        yield Team(device, distributed.get_rank(), size, leads_machine=place == 0)
+        machine = int(os.environ["GROUP_RANK"])
+        yield Team(device, distributed.get_rank(), size, machine, leads_machine=place == 0)
     finally:
         distributed.destroy_process_group()

@@ -1,6 +1,7 @@
 """A training run from start to end: network, views, INCA, SVM, thresholds."""
 
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -54,9 +55,10 @@ def train(plan: Plan, out: Path) -> Outcome | None:
 def _fit_network(plan: Plan, run: RunFolder, team: Team) -> Fitter:
     checkpoint = team.from_leader(run.load_checkpoint() if team.leads else None)
     torch.manual_seed(plan.recipe.seed)
+    cache = run.cache / f"machine-{team.machine}"  # the machines may or may not share a disk
     with team.one_per_machine_first():
         network = starting_network(plan, resumes=checkpoint is not None)
-        data, val = cached_sets(plan, run.cache, team.device)
+        data, val = cached_sets(plan, cache, team.device)
     network.pretrained = checkpoint["pretrained"] if checkpoint else network.pretrained
     if team.from_leader(network.pretrained) != network.pretrained:
         raise RunError("only some of the machines could download the pretrained weights")
@@ -79,8 +81,7 @@ def _fit_network(plan: Plan, run: RunFolder, team: Team) -> Fitter:
     if len(fitter.history) < epochs:
         logger.info("Stopped after epoch %d: the validation loss fell no more", len(fitter.history))
     if team.leads_machine and not team.leads:  # the leader clears its own when it has finished
-        for file in run.cache.glob("*.bin"):
-            file.unlink(missing_ok=True)
+        shutil.rmtree(cache, ignore_errors=True)
     return fitter
 
 
