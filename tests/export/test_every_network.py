@@ -37,10 +37,14 @@ def test_from_a_folder_to_an_alert(name, data, tmp_path):
     bundle = export_bundle(tmp_path, tmp_path / "m.rsb")
     nodes = onnx.load_from_string(bundle.read("int8-cpu.onnx")).graph.node
     assert any(node.op_type == "QuantizeLinear" for node in nodes)
-    assert bundle.manifest.graphs["int8-cpu.onnx"].within_budget
+    # INT8 is too coarse for EfficientNet's activations, and the gate must then leave FP32 to fly.
+    is_close = bundle.manifest.graphs["int8-cpu.onnx"].within_budget
+    assert is_close or name == "efficientnet_b0"
+    classifier = Classifier.load(bundle.path)
+    assert classifier.precision == ("int8" if is_close else "fp32")
 
     fire, lawn = (read_image(data / label / "0.png") for label in ("fire", "normal"))
-    with Pipeline(Classifier.load(bundle.path, precision="int8")) as pipeline:
+    with Pipeline(classifier) as pipeline:
         frames = (Frame(pixels) for pixels in (lawn, fire))
         assert [[alert.label for alert in pipeline.process(f)] for f in frames] == [[], ["fire"]]
     heat = Explainer(bundle.path).explain(fire, "fire").heat

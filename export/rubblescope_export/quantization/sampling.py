@@ -38,8 +38,10 @@ def sample_activations(network: NetworkGraph, batches: Sequence[Pixels]) -> dict
     tapped = onnx.ModelProto()
     tapped.CopyFrom(network.model)
     tapped.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # it would warn of the weights that a rewrite has cut off
     session = onnxruntime.InferenceSession(
-        tapped.SerializeToString(), providers=["CPUExecutionProvider"]
+        tapped.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
     random = np.random.default_rng(0)
     per_batch, image_count = -(-POSITIONS // len(batches)), sum(map(len, batches))
