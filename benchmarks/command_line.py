@@ -45,7 +45,7 @@ def write_logs(folder: Path, minutes: int) -> tuple[Path, Path]:
 def main(folder: Path) -> None:
     town = draw_town()
     print("| Command | Seconds | Peak MB |\n|---|---|---|")
-    for width, height, count in ((640, 480, 100), (640, 480, 1000), (4000, 3000, 20)):
+    for width, height, count in ((640, 480, 10), (640, 480, 100), (4000, 3000, 10)):
         photos = folder / f"{width}-{count}"
         photos.mkdir()
         cv2.imwrite(str(photos / "0.jpg"), cv2.resize(town.pixels[:480, :640], (width, height)))

@@ -26,7 +26,7 @@ TARGET_METU_ACCURACY = 0.986
 TARGET_RANDOM_SPLIT_F1 = 0.975
 
 CRACKS = {"input_size": 180, "head": "softmax", "distill": False}
-# What fits in about four minutes on two cores. GoogLeNet's weights are not on the model hub.
+# What fits in about ten minutes on one core. GoogLeNet's weights are not on the model hub.
 CRACK_RECIPES = {
     "hybrid": Recipe.named("default", model="hybrid", epochs=10, **CRACKS),
     "resnet50": Recipe.named("default", model="resnet50", epochs=4, **CRACKS),
