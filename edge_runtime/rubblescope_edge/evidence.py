@@ -1,9 +1,9 @@
 """The picture that lets a person judge a site."""
 
 import cv2
-import numpy as np
 
 from rubblescope.images import Pixels
+from rubblescope.resize import shrink
 from rubblescope.tiling import Box
 from rubblescope_edge.scanning import Look
 
@@ -23,8 +23,5 @@ def take_picture(frame: Pixels, box: Box) -> bytes:
     """A JPEG of the box and its surroundings."""
     margin = round(_MARGIN * (box.right - box.left))
     left, top = max(0, box.left - margin), max(0, box.top - margin)
-    crop = Box(left, top, box.right + margin, box.bottom + margin).cut(frame)
-    if (scale := MAX_SIDE_PX / max(crop.shape[:2])) < 1:
-        size = [max(1, round(scale * side)) for side in crop.shape[1::-1]]
-        crop = np.asarray(cv2.resize(crop, size, interpolation=cv2.INTER_AREA), np.uint8)
+    crop = shrink(Box(left, top, box.right + margin, box.bottom + margin).cut(frame), MAX_SIDE_PX)
     return cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()

@@ -15,7 +15,7 @@ from rubblescope.backends import INPUT_NAME, OUTPUT_NAME
 from rubblescope.bundle import Bundle
 from rubblescope.errors import BundleError, UsageError
 from rubblescope.images import Pixels, as_bgr
-from rubblescope.resize import resize
+from rubblescope.resize import resize, shrink
 from rubblescope.results import alert_label
 from rubblescope_trainer.folders import find_class
 
@@ -41,10 +41,8 @@ class Explanation:
 
     def overlay(self, frame: Pixels) -> Pixels:
         """The picture, coloured where it is hot."""
-        frame = as_bgr(frame)
-        scale = min(1, MAX_OVERLAY_PX / max(frame.shape[:2]))
-        size = [max(1, round(scale * side)) for side in frame.shape[1::-1]]
-        small = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+        small = shrink(as_bgr(frame), MAX_OVERLAY_PX)
+        size = small.shape[1::-1]
         heat = cv2.resize(self.heat, size, interpolation=cv2.INTER_CUBIC).clip(0, 1)
         colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)
         weight = (_OPACITY * np.sqrt(heat)).astype(np.float32)

@@ -19,3 +19,11 @@ def resize(pixels: Pixels, size: int) -> Pixels:
         height, width = image.shape[0] // down, image.shape[1] // across
         image = cv2.resize(image[: height * down, : width * across], (width, height))
     return np.asarray(cv2.resize(image, (size, size)), np.uint8)
+
+
+def shrink(frame: Pixels, max_side: int) -> Pixels:
+    """For people to look at: it keeps its aspect, and is never enlarged."""
+    if (scale := max_side / max(frame.shape[:2])) >= 1:
+        return frame
+    size = [max(1, round(scale * side)) for side in frame.shape[1::-1]]
+    return np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -46,7 +46,7 @@ def random_crops(count: int, areas: tuple[float, float] = CROP_AREA) -> Tensor:
     y = uniform(count, -1, 1) * (1 - height)
     width = width * torch.where(torch.rand(count) < 0.5, -1, 1)
     angle = uniform(count, -ROTATION_RAD, ROTATION_RAD)
-    return _affine_maps(width, height, angle, x, y)
+    return affine_maps(width, height, angle, x, y)
 
 
 def hybrid_paper_crops(count: int) -> Tensor:
@@ -54,7 +54,7 @@ def hybrid_paper_crops(count: int) -> Tensor:
     angle = uniform(count, -PAPER_ROTATION_RAD, PAPER_ROTATION_RAD)
     width, height = torch.where(torch.rand(2, count) < 0.5, -1, 1) / uniform(count, *PAPER_ZOOM)
     x, y = 2 * uniform(2 * count, -PAPER_SHIFT, PAPER_SHIFT).view(2, count)
-    return _affine_maps(width, height, angle, x, y)
+    return affine_maps(width, height, angle, x, y)
 
 
 def crop(planes: Tensor, crops: Tensor, size: int) -> Tensor:
@@ -80,7 +80,8 @@ def jitter_colours(planes: Tensor) -> Tensor:
     return planes.mul_(brightness).clamp_(0, 255)
 
 
-def _affine_maps(width: Tensor, height: Tensor, angle: Tensor, x: Tensor, y: Tensor) -> Tensor:
+def affine_maps(width: Tensor, height: Tensor, angle: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """(N, 2, 3): a turn after a stretch, then a shift."""
     cos, sin = angle.cos(), angle.sin()
     rows = [width * cos, -height * sin, x, width * sin, height * cos, y]
     return torch.stack(rows, dim=1).view(len(angle), 2, 3)

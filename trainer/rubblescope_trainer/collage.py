@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from rubblescope_trainer.augmentation import affine_grid, crop, random_crops, uniform
+from rubblescope_trainer.augmentation import affine_grid, affine_maps, crop, random_crops, uniform
 
 PASTE_CHANCE = 0.4
 TURN_CHANCE = 0.35
@@ -106,8 +106,8 @@ def _turns(count: int, chance: float) -> Tensor:
     """Seen from straight above, nothing is upright."""
     angle = torch.where(torch.rand(count) < chance, torch.randint(4, (count,)) * math.pi / 2, 0)
     angle = angle + torch.where(torch.rand(count) < chance / 3, uniform(count, -0.8, 0.8), 0)
-    cos, sin, zero = angle.cos(), angle.sin(), torch.zeros(count)
-    return torch.stack([cos, -sin, zero, sin, cos, zero], dim=1).view(count, 2, 3)
+    one, zero = torch.ones(count), torch.zeros(count)
+    return affine_maps(one, one, angle, zero, zero)
 
 
 def _windows(turns: Tensor) -> Tensor:

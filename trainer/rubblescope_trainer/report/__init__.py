@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rubblescope.atomic import write_atomically
 from rubblescope.images import read_image
 from rubblescope.names import printable
+from rubblescope.resize import shrink
 from rubblescope_trainer.evaluation import Evaluation
 from rubblescope_trainer.report import charts, statistics
 
@@ -72,10 +73,7 @@ def _worst_mistakes(
 
 
 def _thumbnail(path: Path) -> bytes:
-    pixels = read_image(path)
-    scale = min(1, _THUMBNAIL_PX / max(pixels.shape[:2]))
-    size = [max(1, round(scale * side)) for side in pixels.shape[1::-1]]
-    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    small = shrink(read_image(path), _THUMBNAIL_PX)
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
