@@ -1,5 +1,7 @@
 """The loss of a batch, and the weights that it trains."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,31 +9,41 @@ from torch.nn import functional
 from rubblescope_trainer.batches import Batch, TrainingSet
 from rubblescope_trainer.networks import Network
 from rubblescope_trainer.normalization import Normalization
-from rubblescope_trainer.teacher import DistillationLoss
+from rubblescope_trainer.surroundings import random_surroundings
+from rubblescope_trainer.teacher import DistillationLoss, SecondTeacherLoss
 
 
 class Objective(nn.Module):
-    """Cross-entropy, plus the distance to the teacher where the training set has its targets."""
+    """Cross-entropy, plus the distance to each teacher whose targets the training set has."""
 
-    def __init__(self, network: Network, data: TrainingSet, label_smoothing: float) -> None:
+    def __init__(
+        self, network: Network, data: TrainingSet, label_smoothing: float, for_dense: bool
+    ) -> None:
         super().__init__()
         self.network, self.label_smoothing = network, label_smoothing
+        self._for_dense = for_dense
         self.normalization = Normalization()
         self.distillation = None
         if data.teacher_targets is not None:
             self.distillation = DistillationLoss(network.map_channels, data.teacher_targets)
+        self.second = (
+            None if data.second_targets is None else SecondTeacherLoss(data.second_targets)
+        )
 
     def parts(self) -> tuple[nn.Module, nn.Module]:
         """The trunk, and the layers on top of it."""
         network = self.network
-        heads = [network.embedding, network.classifier, self.distillation or nn.Identity()]
+        losses = [loss for loss in (self.distillation, self.second) if loss]
+        heads = [network.embedding, network.classifier, *losses]
         return nn.ModuleList([network.stem, network.body]), nn.ModuleList(heads)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss, and the logits."""
         images = self.normalization(batch.planes.contiguous(memory_format=torch.channels_last))
         with torch.autocast(images.device.type, torch.float16, enabled=images.is_cuda):
-            feature_map = self.network.feature_map(images)
+            surrounded = random_surroundings(self.network.last_stage, len(images))
+            with surrounded if self._for_dense else nullcontext():
+                feature_map = self.network.feature_map(images)
             features = self.network.embedding(feature_map)
             logits = self.network.classifier(features)
             loss = functional.cross_entropy(
@@ -39,4 +51,6 @@ class Objective(nn.Module):
             )
             if self.distillation is not None:
                 loss = loss + self.distillation(features, feature_map, batch.targets, batch.collage)
+            if self.second is not None:
+                loss = loss + self.second(features, batch.second_targets, batch.collage)
         return loss, logits.detach().float()

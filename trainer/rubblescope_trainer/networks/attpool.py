@@ -37,6 +37,8 @@ class PoolAttention(nn.Module):
 class AttentionPoolMobileNeXt(Network):
     """1.54M parameters, convolutional up to its last pooling."""
 
+    cell_px = 32
+
     def __init__(self, class_count: int, pretrained: bool) -> None:
         trunk: nn.Module = timm.create_model(TRUNK, pretrained=pretrained, drop_path_rate=0.1)
         stages = list(trunk.get_submodule("blocks").children())
@@ -51,3 +53,7 @@ class AttentionPoolMobileNeXt(Network):
             class_count=class_count,
             pretrained=pretrained,
         )
+
+    @property
+    def last_stage(self) -> nn.Module:
+        return self.body.get_submodule("3")

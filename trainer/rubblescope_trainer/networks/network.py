@@ -1,5 +1,7 @@
 """What the trainer and the exporter need of every network."""
 
+from typing import ClassVar
+
 from torch import Tensor, nn
 
 FEATURE_COUNT = 256
@@ -10,6 +12,9 @@ class Network(nn.Module):
 
     `stem` holds the first layers, which fine-tuning leaves as they were pretrained.
     """
+
+    cell_px: ClassVar[int | None] = None
+    """The feature map's step, in a network that is convolutional up to its last pooling."""
 
     def __init__(
         self,
@@ -35,6 +40,11 @@ class Network(nn.Module):
             nn.Flatten(),
         )
         self.classifier = nn.Sequential(nn.Dropout(0.2), nn.Linear(FEATURE_COUNT, class_count))
+
+    @property
+    def last_stage(self) -> nn.Module:
+        """The layers that a dense graph needs trained for tiles with neighbours."""
+        return nn.Identity()
 
     def feature_map(self, images: Tensor) -> Tensor:
         """The trunk's output, before the last pooling."""
