@@ -1,12 +1,15 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint bench starter demo-model
+.PHONY: demo test test-gpu lint bench starter demo-model
 
 demo: .venv-demo/installed
 	@.venv-demo/bin/rubblescope demo
 
 test: .venv/installed
 	.venv/bin/pytest
+
+test-gpu: .venv-gpu/installed
+	RUBBLESCOPE_REQUIRE_GPU=1 .venv-gpu/bin/pytest --noconftest tests/gpu
 
 lint: .venv/installed
 	.venv/bin/ruff check .
@@ -15,7 +18,7 @@ lint: .venv/installed
 	.venv/bin/lint-imports --no-cache
 
 bench: .venv-bench/installed
-	.venv-bench/bin/python benchmarks/classify_1080p.py
+	.venv-bench/bin/python benchmarks/speed.py
 
 starter: .venv/installed
 	PATH="$(CURDIR)/.venv/bin:$$PATH" recipes/starter.sh
@@ -33,9 +36,16 @@ demo-model: .venv/installed
 	.venv-demo/bin/pip install --quiet --editable '.[station]'
 	@touch $@
 
+# JetPack's TensorRT and OpenCV are system packages.
+.venv-gpu/installed: pyproject.toml
+	$(PYTHON) -m venv --system-site-packages .venv-gpu
+	.venv-gpu/bin/pip install --quiet --editable '.[jetson]'
+	.venv-gpu/bin/pip install --quiet --ignore-installed pytest
+	@touch $@
+
 # Ultralytics is AGPL and overwrites our OpenCV, so it gets its own environment, with ours put back.
 .venv-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	.venv-bench/bin/pip install --quiet --editable '.[openvino]' --requirement benchmarks/requirements.txt
 	.venv-bench/bin/pip install --quiet --force-reinstall --no-deps opencv-python-headless
 	@touch $@

@@ -2,6 +2,7 @@ import functools
 import os
 from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import settings
 
@@ -13,6 +14,21 @@ from support.requirements import missing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Downloads stay where they are. Engines and timings do not go there."""
+    downloads = platformdirs.user_cache_path()
+    os.environ.setdefault("HF_HOME", str(downloads / "huggingface"))
+    os.environ.setdefault("PIP_CACHE_DIR", str(downloads / "pip"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("xdg-cache"))
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache/rubblescope"
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +63,7 @@ def colour_bundle(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def colours(colour_bundle):
-    return Classifier.load(colour_bundle)
+    return Classifier.load(colour_bundle, "onnxruntime")
 
 
 @pytest.fixture(scope="session")

@@ -1,39 +1,40 @@
 """Frames in, class probabilities and an alert decision out."""
 
 import os
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from rubblescope.backends import BACKENDS, Probabilities
-from rubblescope.bundle import PROBE_INPUTS, Bundle, probe_outputs
-from rubblescope.errors import BackendError, BundleError, UsageError
-from rubblescope.images import Pixels, as_bgr
+from rubblescope.backends import Probabilities
+from rubblescope.bundle import Bundle
+from rubblescope.errors import ImageError, UsageError
+from rubblescope.images import Pixels, as_bgr, is_jpeg, read_image, upright_size
 from rubblescope.manifest import Precision
 from rubblescope.resize import resize
 from rubblescope.results import Classification, Tile, alert_label
-from rubblescope.tiling import tile_grid
+from rubblescope.runner import Runner
+from rubblescope.selection import Selection
+from rubblescope.tile_scoring import TileScorer
+from rubblescope.tiling import MAX_TILES_ALONG, TILES_ACROSS, Box, Grid, tile_grid
 
-MAX_THREADS = 256
 MAX_SENSITIVITY = 5
-# INT8 kernels round differently from one processor to the next. A broken one is off by far more.
-PROBE_TOLERANCE = 0.2
 
 
 class Classifier:
     """One graph of a bundle, running on one back end. Make one with `Classifier.load`."""
 
-    def __init__(
-        self, bundle: Bundle, graph: str, backend: str, threads: int | None, sensitivity: float = 0
-    ) -> None:
-        self.bundle = bundle
-        self.backend = backend
-        self.classes = bundle.manifest.classes
-        self.precision = bundle.manifest.graphs[graph].precision
-        calibrated = bundle.manifest.graphs[graph].thresholds
-        self.thresholds = {name: _moved(value, sensitivity) for name, value in calibrated.items()}
-        self.sure = bundle.manifest.graphs[graph].sure
-        self._backend = BACKENDS[backend](bundle.read(graph), threads)
-        self._prove(graph)
+    def __init__(self, selection: Selection, backend: str, sensitivity: float = 0) -> None:
+        self._selection, self._sensitivity = selection, sensitivity
+        self._runner = selection.runner(backend)
+        self.bundle = selection.bundle
+        self.backend = self._runner.backend
+        self.classes = self.bundle.manifest.classes
+        self.precision = self._runner.graph.precision
+        self.thresholds = self._thresholds_of(self._runner)
+        self.sure = self._runner.graph.sure
+        self.fallbacks = selection.fallbacks
+        """Why each back end or graph that failed is not the one that runs."""
 
     @classmethod
     def load(
@@ -46,21 +47,14 @@ class Classifier:
     ) -> "Classifier":
         """Load a bundle, by default the starter, and check the back end on its probe inputs.
 
-        Without `precision`, the fastest graph within its accuracy budget runs. Without `threads`,
-        the back end takes every core. Each step up in `sensitivity` halves the odds that an alert
-        needs.
+        `auto` is the fastest back end that passes. Without `precision`, its fastest graph runs.
+        Without `threads`, it takes every core. Each step up in `sensitivity` halves the odds that
+        an alert needs.
         """
-        if backend == "auto":
-            backend = next(iter(BACKENDS))
-        if backend not in BACKENDS:
-            raise UsageError(f"unknown back end {backend!r}; choose auto or {', '.join(BACKENDS)}")
-        if threads is not None and not 1 <= threads <= MAX_THREADS:
-            raise UsageError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
         if not abs(sensitivity) <= MAX_SENSITIVITY:
             limit = MAX_SENSITIVITY
             raise UsageError(f"sensitivity must be from -{limit} to {limit}, not {sensitivity:g}")
-        bundle = Bundle(path)
-        return cls(bundle, _choose_graph(bundle, backend, precision), backend, threads, sensitivity)
+        return cls(Selection(Bundle(path), precision, threads), backend, sensitivity)
 
     def classify(self, frame: Pixels, tiles: bool = False) -> Classification:
         """Classify a uint8 frame of any size: BGR, BGRA or grey, as OpenCV gives them.
@@ -68,51 +62,62 @@ class Classifier:
         With `tiles`, each tile of a grid is scored too. The other fields stay the whole frame's.
         """
         frame = as_bgr(frame)
+        return self._classify(frame, tile_grid(frame.shape[1], frame.shape[0]) if tiles else [])
+
+    def classify_file(self, path: str | os.PathLike[str], tiles: bool = False) -> Classification:
+        """As `classify`, but a large JPEG is decoded only as finely as the model needs."""
+        if not is_jpeg(Path(path)):
+            return self.classify(read_image(path), tiles)
         size = self.bundle.manifest.input_size
-        scored: list[Tile] = []
-        if tiles:
-            boxes = tile_grid(frame.shape[1], frame.shape[0])
-            crops = np.stack([resize(box.cut(frame), size) for box in boxes])
-            for box, part in zip(boxes, self.scores(crops), strict=True):
-                scored.append(Tile(box, part, alert_label(part, self.thresholds) is not None))
-        [scores] = self.scores(resize(frame, size)[np.newaxis])
-        label = max(scores, key=scores.__getitem__)
-        damage = alert_label(scores, self.thresholds)
-        return Classification(
-            label, scores[label], scores, damage is not None, damage, tuple(scored)
+        return self._classify(
+            read_image(path, size * TILES_ACROSS if tiles else size),
+            tile_grid(*upright_size(path)) if tiles else [],
         )
+
+    def scan(self, frame: Pixels, columns: int = 8, rows: int = 6) -> list[Tile]:
+        """Score a grid of tiles that overlap by half, row by row, by the dense graph if any."""
+        frame = as_bgr(frame)
+        height, width = frame.shape[:2]
+        if not (1 <= columns <= MAX_TILES_ALONG and 1 <= rows <= MAX_TILES_ALONG):
+            raise UsageError(f"a grid has 1 to {MAX_TILES_ALONG} columns and rows")
+        if width <= columns or height <= rows:
+            raise ImageError(f"{width}x{height} pixels are too few for {columns} by {rows} tiles")
+        slots = Grid(Box(0, 0, width, height), columns, rows).slots()
+        passes = self.tile_scorer.score(frame, slots, range(len(slots)))
+        scored = sorted(item for some in passes for item in some.items())
+        return [tile for _, tile in scored if tile]
+
+    @cached_property
+    def tile_scorer(self) -> TileScorer:
+        """What `scan` uses. The first use loads the dense graph, and proves it."""
+        runner = self._selection.dense_runner(self._runner) or self._runner
+        size = self.bundle.manifest.input_size
+        return TileScorer(runner, self.classes, size, self._thresholds_of(runner))
 
     def probabilities(self, batch: Pixels) -> Probabilities:
         """The graph alone: resized (N, size, size, 3) BGR pixels to (N, classes) probabilities."""
-        return self._backend.run(np.ascontiguousarray(batch))
+        return self._runner.run(batch)[0]
 
     def scores(self, batch: Pixels) -> list[dict[str, float]]:
         """As `probabilities`, by class name."""
         rows = self.probabilities(batch).tolist()
         return [dict(zip(self.classes, row, strict=True)) for row in rows]
 
-    def _prove(self, graph: str) -> None:
-        expected = self.bundle.read_array(probe_outputs(graph))
-        answered = self.probabilities(self.bundle.read_array(PROBE_INPUTS))
-        fits = answered.shape == expected.shape and answered.shape[1] == len(self.classes)
-        if not (fits and np.allclose(answered, expected, rtol=0, atol=PROBE_TOLERANCE)):
-            raise BackendError(
-                f"{self.backend} gives wrong answers to the probe inputs of {graph} in "
-                f"{self.bundle.path}; try another precision"
-            )
+    def _classify(self, frame: Pixels, boxes: list[Box]) -> Classification:
+        """The boxes tile the picture at its full size, which `frame` may be short of."""
+        whole, size = Box(0, 0, frame.shape[1], frame.shape[0]), self.bundle.manifest.input_size
+        parts = [whole, *(whole.part(box, *boxes[-1][2:]) for box in boxes)]
+        scores, *others = self.scores(np.stack([resize(part.cut(frame), size) for part in parts]))
+        damage, *labels = (alert_label(each, self.thresholds) for each in (scores, *others))
+        tiles = tuple(
+            Tile(box, each, label is not None, label)
+            for box, each, label in zip(boxes, others, labels, strict=True)
+        )
+        label = max(scores, key=scores.__getitem__)
+        return Classification(label, scores[label], scores, damage is not None, damage, tiles)
 
-
-def _moved(threshold: float, sensitivity: float) -> float:
-    return threshold / (threshold + (1 - threshold) * 2**sensitivity) if sensitivity else threshold
-
-
-def _choose_graph(bundle: Bundle, backend: str, precision: Precision | None) -> str:
-    graphs = bundle.manifest.graphs
-    runnable = [name for name in BACKENDS[backend].graphs if name in graphs]
-    for name in runnable:
-        if graphs[name].precision == precision or (not precision and graphs[name].within_budget):
-            return name
-    offered = ", ".join(graphs[name].precision for name in runnable) or "none"
-    raise BundleError(
-        f"{bundle.path} has no {precision or 'default'} graph for {backend}; it has {offered}"
-    )
+    def _thresholds_of(self, runner: Runner) -> dict[str, float]:
+        calibrated, odds = runner.graph.thresholds, 2**self._sensitivity
+        if not self._sensitivity:
+            return dict(calibrated)
+        return {name: value / (value + (1 - value) * odds) for name, value in calibrated.items()}

@@ -20,7 +20,8 @@ Pixels = NDArray[np.uint8]
 
 MAX_PIXELS = 150_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+_JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif"})
+SUFFIXES = _JPEG_SUFFIXES | {".png", ".tif", ".tiff", ".bmp", ".webp"}
 _NAMED_IN_WARNING = 5
 _TURN_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -31,6 +32,7 @@ _TURN_BY_ORIENTATION = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = (5, 6, 7, 8)
 _SYSTEM_NAMES = frozenset(
     {
         "__macosx",
@@ -47,6 +49,11 @@ _SYSTEM_NAMES = frozenset(
 def is_image(path: Path) -> bool:
     """Whether the name is that of a picture, in any letter case."""
     return path.suffix.lower() in SUFFIXES
+
+
+def is_jpeg(path: Path) -> bool:
+    """By its name. Only a JPEG can be decoded at a reduced size."""
+    return path.suffix.lower() in _JPEG_SUFFIXES
 
 
 def is_stray(name: str) -> bool:
@@ -93,9 +100,14 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         raise ImageError(f"{path}: {cause_of(error)}") from error
 
 
-def read_image(path: str | os.PathLike[str]) -> Pixels:
-    """A picture as BGR uint8, turned upright by its EXIF orientation."""
+def read_image(path: str | os.PathLike[str], min_side: int | None = None) -> Pixels:
+    """A picture as BGR uint8, turned upright by its EXIF orientation.
+
+    A JPEG is decoded at a half, quarter or eighth of its size, if both sides keep `min_side`.
+    """
     with open_image(Path(path)) as image:
+        if min_side:
+            image.draft(None, (min_side, min_side))
         image = _upright(image)
         if image.mode in ("F", "I"):
             raise ImageError(f"{path}: holds 32-bit measurements, not a picture")
@@ -105,6 +117,14 @@ def read_image(path: str | os.PathLike[str]) -> Pixels:
             rgb = image if image.mode == "RGB" else image.convert("RGB")
             pixels = cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
     return np.asarray(pixels, np.uint8)
+
+
+def upright_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """The width and height of the picture at its full size."""
+    with open_image(Path(path)) as image:
+        # Pillow gives a TIFF's size upright, and any other's as stored.
+        is_sideways = image.format != "TIFF" and _orientation(image) in _SIDEWAYS
+        return (image.height, image.width) if is_sideways else image.size
 
 
 def as_bgr(frame: object) -> Pixels:
@@ -127,10 +147,14 @@ def as_bgr(frame: object) -> Pixels:
 def _upright(image: Image.Image) -> Image.Image:
     """Pillow's `exif_transpose` also rewrites the tags, and so fails on a photo with an odd one."""
     image.load()  # a TIFF turns itself here, and drops its tag
-    turn = None
-    with suppress(Exception):
-        turn = _TURN_BY_ORIENTATION.get(image.getexif()[ExifTags.Base.Orientation])
+    turn = _TURN_BY_ORIENTATION.get(_orientation(image))
     return image if turn is None else image.transpose(turn)
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(Exception):
+        return int(image.getexif()[ExifTags.Base.Orientation])
+    return 1
 
 
 def list_files(folder: Path) -> list[Path]:

@@ -8,6 +8,9 @@ from rubblescope.names import Text
 
 FORMAT_VERSION = 1
 
+FP32, FP16, INT8_CPU, INT8_TRT = "fp32.onnx", "fp16.onnx", "int8-cpu.onnx", "int8-trt.onnx"
+DENSE_PREFIX = "dense-"
+
 Precision = Literal["fp32", "fp16", "int8"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -22,7 +25,9 @@ class Graph(BaseModel):
     sure: Share = Field(default=1, description="What its best tenth of damage images reach")
     metrics: dict[str, float | None] = Field(description="Figures on the validation images")
     measured_by: Text = Field(description="The back end that gave the figures")
-    within_budget: bool = Field(description="Close enough to FP32 to be chosen unasked")
+    tile_px: int | None = Field(
+        default=None, ge=16, le=1024, multiple_of=2, description="A tile's side in a dense graph"
+    )
 
 
 class Manifest(BaseModel):
@@ -37,9 +42,14 @@ class Manifest(BaseModel):
     input_size: int = Field(ge=16, le=4096)
     views: dict[Text, int] = Field(description="Features that the SVM takes from each view")
     graphs: dict[Text, Graph] = Field(min_length=1, description="By the name of their member")
+    left_out: dict[Text, str] = Field(default_factory=dict, description="Why a graph is missing")
     credit: str = Field(default="", description="Whose data the model was trained on")
     notice: str = Field(default="", description="Shown to whoever flies the model")
     sha256: dict[str, str] = Field(default_factory=dict, description="Of every other member")
+
+    def dense_twin(self, member: str) -> str | None:
+        """The dense graph of the same precision and target, if there is one."""
+        return DENSE_PREFIX + member if DENSE_PREFIX + member in self.graphs else None
 
     @model_validator(mode="after")
     def _check_classes(self) -> "Manifest":
@@ -49,4 +59,7 @@ class Manifest(BaseModel):
             raise ValueError("an alert class is not among the classes")
         if any(set(graph.thresholds) != set(self.alert_classes) for graph in self.graphs.values()):
             raise ValueError("each graph needs one threshold per alert class")
+        for name, graph in self.graphs.items():
+            if name.startswith(DENSE_PREFIX) != bool(graph.tile_px):
+                raise ValueError("tile_px goes with the dense graphs, and only with them")
         return self

@@ -6,19 +6,21 @@ import numpy as np
 from rubblescope.images import Pixels
 
 
-def resize(pixels: Pixels, size: int) -> Pixels:
-    """Squeeze the whole picture into `size` by `size`, without aliasing and without a crop.
+def resize(pixels: Pixels, size: int | tuple[int, int]) -> Pixels:
+    """Squeeze the whole picture into a square, or a width and height, with no aliasing or crop.
 
     Each side is halved until it is under twice the target, and one linear step does the rest.
     A linear halving averages every pixel once, as INTER_AREA does, at a fraction of its cost.
     That holds only for an even side, so an odd one gives up its last line.
     """
     image: cv2.typing.MatLike = pixels
-    while max(image.shape[:2]) >= 2 * size:
-        down, across = (2 if side >= 2 * size else 1 for side in image.shape[:2])
+    size = (size, size) if isinstance(size, int) else size
+    while True:
+        down, across = 1 + (image.shape[0] >= 2 * size[1]), 1 + (image.shape[1] >= 2 * size[0])
+        if down == across == 1:
+            return np.asarray(cv2.resize(image, size), np.uint8)
         height, width = image.shape[0] // down, image.shape[1] // across
         image = cv2.resize(image[: height * down, : width * across], (width, height))
-    return np.asarray(cv2.resize(image, (size, size)), np.uint8)
 
 
 def shrink(frame: Pixels, max_side: int) -> Pixels:

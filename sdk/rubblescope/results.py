@@ -1,10 +1,15 @@
 """What a classifier says about a frame."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rubblescope.tiling import Box
+
+_TILE_FIELDS = ("box", "scores", "alert", "alert_label")
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,11 @@ class Tile:
     box: Box
     scores: dict[str, float]
     alert: bool
+    alert_label: str | None = None
+    focus: Box | None = None
+    """The part that the alert is about. Only a dense graph gives it, and only with an alert."""
+    heat: NDArray[np.float32] | None = field(default=None, repr=False, compare=False)
+    """What the focus comes from: that class's probability in each cell of the tile."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +45,8 @@ class Classification:
     def to_dict(self) -> dict[str, Any]:
         """The fields that `classify --json` prints."""
         fields = asdict(self)
-        if not self.tiles:
-            del fields["tiles"]
-        return fields
+        tiles = [{key: tile[key] for key in _TILE_FIELDS} for tile in fields.pop("tiles")]
+        return fields | {"tiles": tiles} if tiles else fields
 
 
 def alert_label(scores: Mapping[str, float], thresholds: Mapping[str, float]) -> str | None:

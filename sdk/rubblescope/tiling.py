@@ -1,9 +1,17 @@
 """Cutting a frame into tiles."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from rubblescope.images import Pixels
+import numpy as np
+from numpy.typing import NDArray
+
+TILES_ACROSS = 3
+MAX_TILES_ALONG = 64
+MAX_PASS_TILES = 10
+"""The dense graph takes this many tiles along each side at once."""
+
+Number = TypeVar("Number", bound=np.generic)
 
 
 class Box(NamedTuple):
@@ -19,7 +27,7 @@ class Box(NamedTuple):
         """Across and down."""
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
-    def cut(self, pixels: Pixels) -> Pixels:
+    def cut(self, pixels: NDArray[Number]) -> NDArray[Number]:
         """This part of the picture, without a copy."""
         return pixels[self.top : self.bottom, self.left : self.right]
 
@@ -28,11 +36,54 @@ class Box(NamedTuple):
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom
 
+    def times(self, factor: int) -> "Box":
+        """The same part of a picture that is so much larger."""
+        return Box(*(factor * edge for edge in self))
 
-MAX_TILES_ALONG = 64
+    def part(self, cells: "Box", across: int, down: int) -> "Box":
+        """These of its cells, when it is divided evenly into `across` by `down` of them."""
+        width, height = self.right - self.left, self.bottom - self.top
+        left, right = (self.left + width * x // across for x in cells[::2])
+        top, bottom = (self.top + height * y // down for y in cells[1::2])
+        return Box(left, top, right, bottom)
 
 
-def tile_grid(width: int, height: int, across: int = 3) -> list[Box]:
+class Grid(NamedTuple):
+    """Tiles that overlap by half, and cover `box` exactly."""
+
+    box: Box
+    columns: int
+    rows: int
+
+    def slots(self) -> list["Slot"]:
+        """Row by row."""
+        return [Slot(self, x, y) for y in range(self.rows) for x in range(self.columns)]
+
+    def part(self, columns: range, rows: range) -> "Grid":
+        """Only these tiles."""
+        halves = Box(columns.start, rows.start, columns.stop + 1, rows.stop + 1)
+        return Grid(self.box.part(halves, self.columns + 1, self.rows + 1), len(columns), len(rows))
+
+    def size_px(self, tile_px: int) -> tuple[int, int]:
+        """The width and height at which each tile has this side."""
+        return (self.columns + 1) * tile_px // 2, (self.rows + 1) * tile_px // 2
+
+
+class Slot(NamedTuple):
+    """One tile of a grid."""
+
+    grid: Grid
+    column: int
+    row: int
+
+    @property
+    def box(self) -> Box:
+        """Its pixels."""
+        x, y = self.column, self.row
+        return self.grid.part(range(x, x + 1), range(y, y + 1)).box
+
+
+def tile_grid(width: int, height: int, across: int = TILES_ACROSS) -> list[Box]:
     """Near-square tiles that cover the frame exactly, `across` of them on its shorter side.
 
     A 4:3 photo gives 4 by 3, and a 16:9 frame 5 by 3.

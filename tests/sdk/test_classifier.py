@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
-from rubblescope import BackendError, BundleError, Classifier, ImageError, UsageError
-from support.bundles import graph_entry, npy, write_colour_bundle
+from rubblescope import Classifier, ImageError, UsageError, read_image
 from support.pictures import BLUE, GREEN, RED, plain
 
 
@@ -66,40 +66,18 @@ def test_tiles_find_what_the_whole_frame_hides(colours):
     assert [tile["box"] for tile in result["tiles"] if tile["alert"]] == [[300, 100, 400, 200]]
 
 
-def test_int8_runs_unless_it_is_over_budget(colours, tmp_path):
-    graphs = {
-        "fp32.onnx": graph_entry("fp32"),
-        "int8-cpu.onnx": graph_entry("int8", within_budget=False),
-    }
-    path = write_colour_bundle(tmp_path / "m.rsb", graphs=graphs)
-    assert colours.precision == "int8"
-    assert Classifier.load(path).precision == "fp32"
-    assert Classifier.load(path, precision="int8").precision == "int8"
-
-
-@pytest.mark.parametrize(
-    ("settings", "error", "cause"),
-    [
-        ({"precision": "fp16"}, BundleError, "no fp16 graph.*int8, fp32"),
-        ({"backend": "abacus"}, UsageError, "onnxruntime"),
-        ({"threads": 0}, UsageError, "threads"),
-    ],
-)
-def test_settings_that_cannot_be_met_say_so(colour_bundle, settings, error, cause):
-    with pytest.raises(error, match=cause):
-        Classifier.load(colour_bundle, **settings)
-
-
-@pytest.mark.parametrize(
-    ("members", "cause"),
-    [
-        ({"probes/int8-cpu.onnx.npy": npy(np.eye(3)[::-1])}, "wrong answers"),
-        ({"int8-cpu.onnx": b"no graph"}, "cannot load"),
-    ],
-)
-def test_a_graph_that_fails_its_probes_does_not_fly(tmp_path, members, cause):
-    with pytest.raises(BackendError, match=cause):
-        Classifier.load(write_colour_bundle(tmp_path / "m.rsb", members))
+@pytest.mark.parametrize("size", [(4000, 3000), (2001, 1499), (90, 60)])
+def test_a_jpeg_that_is_decoded_small_gives_the_same_tiles(colours, tmp_path, size):
+    frame = plain(GREEN, *size)
+    frame[: size[1] // 3, : size[0] // 2] = RED
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation] = 6
+    Image.fromarray(frame[..., ::-1]).save(tmp_path / "a.JPG", exif=tags, quality=95, subsampling=0)
+    small = colours.classify_file(tmp_path / "a.JPG", tiles=True)
+    whole = colours.classify(read_image(tmp_path / "a.JPG"), tiles=True)
+    assert [(t.box, t.alert) for t in small.tiles] == [(t.box, t.alert) for t in whole.tiles]
+    assert sum(tile.alert for tile in small.tiles) == 2
+    assert small.scores == pytest.approx(whole.scores, abs=0.01)
 
 
 def test_sensitivity_moves_every_threshold_by_its_odds(colour_bundle):

@@ -4,13 +4,13 @@ import onnxruntime
 
 from rubblescope import Bundle, Classifier
 from rubblescope.bundle import PROBE_INPUTS, STARTER, probe_outputs
-from rubblescope.classifier import PROBE_TOLERANCE
+from rubblescope.runner import PROBE_TOLERANCE
 from rubblescope_trainer.evaluation import evaluate
 
 
 def test_the_starter_is_small_credited_and_runs_in_int8():
     classifier = Classifier.load()
-    assert STARTER.stat().st_size < 12e6
+    assert STARTER.stat().st_size < 20e6
     assert classifier.precision == "int8"
     assert "AIDER" in classifier.bundle.manifest.credit
 
@@ -30,7 +30,14 @@ def test_its_probes_leave_room_for_kernels_that_round_differently():
     in_floats = onnxruntime.InferenceSession(bundle.read("int8-cpu.onnx"), options)
     [answers] = in_floats.run(None, {"pixels": bundle.read_array(PROBE_INPUTS)})
     expected = bundle.read_array(probe_outputs("int8-cpu.onnx"))
-    np.testing.assert_allclose(answers, expected, atol=PROBE_TOLERANCE / 2)
+    np.testing.assert_allclose(answers, expected, atol=PROBE_TOLERANCE["int8"] / 2)
+
+
+def test_no_constant_answer_passes_its_probes():
+    bundle = Bundle()
+    for name, graph in bundle.manifest.graphs.items():
+        expected = bundle.read_array(probe_outputs(name))
+        assert np.ptp(expected, axis=0).max() > 2 * PROBE_TOLERANCE[graph.precision], name
 
 
 def test_it_still_scores_well_on_its_real_validation_images(real_data):

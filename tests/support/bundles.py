@@ -8,6 +8,7 @@ import zipfile
 import numpy as np
 import onnx.parser
 
+from rubblescope.backends import OnnxRuntimeBackend, Program
 from support.pictures import BLUE, GREEN, RED, plain
 
 GRAPH = """
@@ -19,6 +20,27 @@ colours (uint8[N, 32, 32, 3] pixels) => (float[N, 3] probabilities) <float gain 
     probabilities = Softmax <axis = 1> (logits)
 }
 """
+DENSE_GRAPH = """
+<ir_version: 8, opset_import: ["": 17]>
+colours (uint8[1, H, W, 3] pixels) => (float[1, R, C, 3] probabilities, float[1, Y, X, 3] heat)
+<float gain = {0.05}> {
+    floats = Cast <to = 1> (pixels)
+    planes = Transpose <perm = [0, 3, 1, 2]> (floats)
+    logits = Mul (planes, gain)
+    cells = AveragePool <kernel_shape = [4, 4], strides = [4, 4]> (logits)
+    tiles = AveragePool <kernel_shape = [8, 8], strides = [4, 4]> (cells)
+    by_cell = Transpose <perm = [0, 2, 3, 1]> (cells)
+    by_tile = Transpose <perm = [0, 2, 3, 1]> (tiles)
+    heat = Softmax <axis = 3> (by_cell)
+    probabilities = Softmax <axis = 3> (by_tile)
+}
+"""
+PRECISIONS = {
+    "fp32.onnx": "fp32",
+    "fp16.onnx": "fp16",
+    "int8-cpu.onnx": "int8",
+    "int8-trt.onnx": "int8",
+}
 
 
 def npy(array):
@@ -27,20 +49,31 @@ def npy(array):
     return stream.getvalue()
 
 
+def answers_of(model, images):
+    program = Program(model.SerializeToString(), images.shape, images.shape)
+    return OnnxRuntimeBackend(program, 1).run(images)[0]
+
+
 def graph_entry(precision, **changes):
-    entry = {"precision": precision, "metrics": {}, "measured_by": "nothing", "within_budget": True}
+    entry = {"precision": precision, "metrics": {}, "measured_by": "nothing"}
     return entry | {"thresholds": {"flood": 0.6, "fire": 0.3}} | changes
 
 
-def write_colour_bundle(path, members=None, **manifest_changes):
-    graph = onnx.parser.parse_model(GRAPH).SerializeToString()
-    members = {
-        "fp32.onnx": graph,
-        "int8-cpu.onnx": graph,
-        "probes/inputs.npy": npy([plain(colour, 32, 32) for colour in (BLUE, GREEN, RED)]),
-        "probes/fp32.onnx.npy": npy(np.eye(3)),
-        "probes/int8-cpu.onnx.npy": npy(np.eye(3)),
-    } | (members or {})
+def onnx_file(text, name):
+    model = onnx.parser.parse_model(text)
+    model.doc_string = name
+    return model.SerializeToString()
+
+
+def write_colour_bundle(path, members=None, dense=True, **manifest_changes):
+    graphs = {name: graph_entry(precision) for name, precision in PRECISIONS.items()}
+    usual = {name: onnx_file(GRAPH, name) for name in graphs}
+    usual |= {f"probes/{name}.npy": npy(np.eye(3)) for name in graphs}
+    usual["probes/inputs.npy"] = npy([plain(colour, 32, 32) for colour in (BLUE, GREEN, RED)])
+    for name in ("dense-int8-cpu.onnx", "dense-int8-trt.onnx") if dense else ():
+        graphs[name] = graph_entry("int8", tile_px=32)
+        usual |= {name: onnx_file(DENSE_GRAPH, name), f"probes/{name}.npy": npy(np.eye(3))}
+    members = usual | (members or {})
     manifest = {
         "format_version": 1,
         "network": "colours",
@@ -48,7 +81,7 @@ def write_colour_bundle(path, members=None, **manifest_changes):
         "alert_classes": ["flood", "fire"],
         "input_size": 32,
         "views": {"raw": 3},
-        "graphs": {"fp32.onnx": graph_entry("fp32"), "int8-cpu.onnx": graph_entry("int8")},
+        "graphs": graphs,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in members.items()},
     } | manifest_changes
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
