@@ -15,6 +15,7 @@ from rubblescope.backends import INPUT_NAME, OUTPUT_NAME
 from rubblescope.bundle import Bundle
 from rubblescope.errors import BundleError, UsageError
 from rubblescope.images import Pixels, as_bgr
+from rubblescope.manifest import FP32
 from rubblescope.resize import resize, shrink
 from rubblescope.results import alert_label
 from rubblescope_trainer.folders import find_class
@@ -22,7 +23,6 @@ from rubblescope_trainer.folders import find_class
 Floats = NDArray[np.float32]
 
 MAX_OVERLAY_PX = 1600
-_GRAPH = "fp32.onnx"
 # The exporter names each node after the torch module that it came from.
 _EMBEDDING_SCOPE = "/embedding"
 _STEP = 0.05
@@ -109,9 +109,9 @@ def _load(path: Path | None) -> tuple[onnx.ModelProto, list[str], dict[str, floa
         model = trace(run.model(), plan.recipe.input_size)
         return model, plan.split.classes, run.outcome().thresholds
     bundle = Bundle(path)
-    if not (graph := bundle.manifest.graphs.get(_GRAPH)):
+    if not (graph := bundle.manifest.graphs.get(FP32)):
         raise BundleError(f"{bundle.path} has no FP32 graph to explain")
-    return onnx.load_from_string(bundle.read(_GRAPH)), bundle.manifest.classes, graph.thresholds
+    return onnx.load_from_string(bundle.read(FP32)), bundle.manifest.classes, graph.thresholds
 
 
 def _part(

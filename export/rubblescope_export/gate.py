@@ -1,57 +1,153 @@
-"""Measuring graphs through the sdk's back end, and holding them to the trained model."""
+"""Measuring graphs through the sdk's back ends, and holding them to the trained model."""
 
-from collections.abc import Callable
+import logging
+from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
-from rubblescope.backends import BACKENDS, Probabilities
+from rubblescope.backends import Backend, OnnxRuntimeBackend, Probabilities, TensorRtBackend
+from rubblescope.errors import BackendError
 from rubblescope.images import Pixels
-from rubblescope.manifest import Graph, Precision
+from rubblescope.manifest import DENSE_PREFIX, FP16, FP32, INT8_CPU, INT8_TRT, Graph, Precision
+from rubblescope.resize import resize
+from rubblescope.runner import program_of
+from rubblescope.tiling import Box
 from rubblescope_export.errors import ExportError
-from rubblescope_trainer.metrics import measure
+from rubblescope_export.mosaics import score_in_mosaics
+from rubblescope_trainer.metrics import Metrics, measure
 from rubblescope_trainer.model import DamageModel, infer
 from rubblescope_trainer.run_folder import Plan
 from rubblescope_trainer.samples import infer_all
 
-BACKEND = "onnxruntime"
+logger = logging.getLogger(__name__)
+
+PRECISIONS: dict[str, Precision] = {FP32: "fp32", FP16: "fp16", INT8_CPU: "int8", INT8_TRT: "int8"}
 FP32_TOLERANCE = 1e-3
-MIN_AGREEMENT = 0.95
-MAX_F1_LOSS = 0.03
+MIN_AGREEMENT = 0.97
+MAX_F1_LOSS = 0.02
+# A dense graph is a classifier of its own, so its figures differ by more than rounding.
+MAX_DENSE_LOSS = 0.03
+MAX_WIDE_LOSS = 0.05
+
+
+class OverBudgetError(Exception):
+    """The graph must not fly. The text says why."""
+
+
+class LiteralBackend(OnnxRuntimeBackend):
+    """Rounds as the graph says, in floats. Integer kernels would saturate on TensorRT's weights."""
+
+    session_options: ClassVar = {"session.disable_quant_qdq": "1"}
+
+
+@dataclass(frozen=True)
+class Passed:
+    """A graph within its budget, and the back end that measured it."""
+
+    onnx: bytes
+    graph: Graph
+    backend: Backend
 
 
 class Gate:
     """Compares graphs with the trained torch model on the run's validation images."""
 
     def __init__(self, model: DamageModel, plan: Plan) -> None:
-        self._plan = plan
+        self._model, self._plan = model, plan
         self._labels = [sample.label for sample in plan.split.val]
-        self._reference = self._score(partial(infer, model), "torch")
+        self._has_tensorrt = TensorRtBackend.is_expected()
+        size = plan.recipe.input_size
+        self._reference = infer_all(partial(infer, model), plan.split.val, size, "Scoring torch")
+        self._trained = self._metrics(self._reference)
 
-    def measure(self, graph: bytes, precision: Precision) -> Graph:
-        """The graph's figures and its own thresholds. An FP32 graph that is off is an error."""
-        probabilities = self._score(BACKENDS[BACKEND](graph, None).run, precision)
+    def admit(self, name: str, onnx: bytes, tile_px: int | None = None) -> Passed:
+        """Raises `OverBudgetError`, or for an FP32 graph that is off, `ExportError`."""
+        kind, val = name.removeprefix(DENSE_PREFIX), self._plan.split.val
+        measured_by, backend = self._backend(kind, onnx, tile_px)
+        score = score_in_mosaics if tile_px else infer_all
+        size = tile_px or self._plan.recipe.input_size
+        probabilities = score(lambda pixels: backend.run(pixels)[0], val, size, f"Scoring {name}")
         largest_error = float(np.abs(probabilities - self._reference).max())
-        if not largest_error <= (FP32_TOLERANCE if precision == "fp32" else 1):
+        if name == FP32 and not largest_error <= FP32_TOLERANCE:
             raise ExportError(
-                f"the {precision} graph differs from the trained model by {largest_error:.2g} in "
+                f"the FP32 graph differs from the trained model by {largest_error:.2g} in "
                 "probability, so no bundle was written"
             )
-        labels, classes = self._labels, self._plan.split.classes
-        thresholds = self._plan.thresholds(probabilities)
-        metrics = measure(probabilities, labels, classes, thresholds)
-        f1_loss = measure(self._reference, labels, classes, thresholds).macro_f1 - metrics.macro_f1
+        if not np.isfinite(largest_error):
+            raise OverBudgetError("it overflows")
+        metrics, thresholds = self._metrics(probabilities), self._plan.thresholds(probabilities)
         agreement = float(np.mean(probabilities.argmax(axis=1) == self._reference.argmax(axis=1)))
-        alarming = probabilities[:, np.isin(classes, list(thresholds))].max(axis=1)
-        close = agreement >= MIN_AGREEMENT and f1_loss <= MAX_F1_LOSS
-        return Graph(
-            precision=precision,
+        if name != FP32:
+            self._check_budget(metrics, None if tile_px else agreement)
+        alarming = probabilities[:, np.isin(self._plan.split.classes, list(thresholds))].max(axis=1)
+        on_damage = alarming[np.isin(self._labels, list(thresholds))]
+        if tile_px:
+            self._check_wide_damage(backend, tile_px, thresholds)
+        graph = Graph(
+            precision=PRECISIONS[kind],
             thresholds=thresholds,
-            sure=float(np.quantile(alarming[np.isin(labels, list(thresholds))], 0.9).clip(0, 1)),
+            sure=float(np.quantile(on_damage, 0.9).clip(0, 1)),
             metrics=metrics.headline() | {"agreement": agreement, "largest_error": largest_error},
-            measured_by=BACKEND,
-            within_budget=close or precision == "fp32",
+            measured_by=measured_by,
+            tile_px=tile_px,
         )
+        return Passed(onnx, graph, backend)
 
-    def _score(self, run: Callable[[Pixels], Probabilities], name: str) -> Probabilities:
-        return infer_all(run, self._plan.split.val, self._plan.recipe.input_size, f"Scoring {name}")
+    def _backend(self, kind: str, onnx: bytes, tile_px: int | None) -> tuple[str, Backend]:
+        program = program_of(onnx, self._plan.recipe.input_size, tile_px)
+        if kind in (FP16, INT8_TRT) and self._has_tensorrt:
+            try:
+                return "tensorrt", TensorRtBackend(program, None)
+            except BackendError as error:
+                logger.warning("ONNX Runtime scores the TensorRT graphs: %s", error)
+                self._has_tensorrt = False
+        make = LiteralBackend if kind == INT8_TRT else OnnxRuntimeBackend
+        return "onnxruntime", make(program, None)
+
+    def _metrics(self, probabilities: Probabilities) -> Metrics:
+        thresholds = self._plan.thresholds(probabilities)
+        return measure(probabilities, self._labels, self._plan.split.classes, thresholds)
+
+    def _check_wide_damage(self, backend: Backend, px: int, thresholds: dict[str, float]) -> None:
+        """A mosaic's seams can stand in for the border that a network leans on. Flight has none.
+
+        So each damage image is enlarged to two tiles a side, and its middle scored both ways.
+        """
+        middle, size = Box(1, 1, 3, 3).times(px // 2), self._plan.recipe.input_size
+
+        def both_ways(frames: Pixels) -> Probabilities:
+            dense = [backend.run(frame[np.newaxis])[0][0, 1, 1] for frame in frames]
+            crops = np.stack([resize(middle.cut(frame), size) for frame in frames])
+            return np.stack([np.array(dense), infer(self._model, crops)], axis=1)
+
+        damage = [sample for sample in self._plan.split.val if sample.label in thresholds]
+        answers = infer_all(both_ways, damage, 2 * px, "Scoring wide damage").swapaxes(0, 1)
+        labels, classes = [sample.label for sample in damage], self._plan.split.classes
+        dense, crops = (
+            measure(rows, labels, classes, its).alert_recall or 0
+            for rows, its in zip(
+                answers, (thresholds, self._plan.thresholds(self._reference)), strict=True
+            )
+        )
+        if dense < crops - MAX_WIDE_LOSS:
+            raise OverBudgetError(
+                f"it alerts on {dense:.1%} of damage that is wider than a tile, and crops on "
+                f"{crops:.1%}"
+            )
+
+    def _check_budget(self, metrics: Metrics, agreement: float | None) -> None:
+        if agreement is not None and agreement < MIN_AGREEMENT:
+            raise OverBudgetError(
+                f"it gives FP32's top class on {agreement:.1%} of the validation images, "
+                f"and needs {MIN_AGREEMENT:.0%}"
+            )
+        allowed = MAX_DENSE_LOSS if agreement is None else MAX_F1_LOSS
+        losses = {
+            "macro-F1": self._trained.macro_f1 - metrics.macro_f1,
+            "alert recall": (self._trained.alert_recall or 0) - (metrics.alert_recall or 0),
+        }
+        for figure, loss in losses.items():
+            if loss > allowed:
+                raise OverBudgetError(f"it loses {loss:.3f} of {figure}, and may lose {allowed}")

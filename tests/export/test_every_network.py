@@ -15,6 +15,7 @@ from rubblescope_trainer.recipe import Recipe
 from rubblescope_trainer.run_folder import RunFolder
 from rubblescope_trainer.training import train
 from support.pictures import GREEN, RED, speckled, write
+from support.rtx import build_every_engine
 
 NETWORKS = ["attpool", "hybrid", "resnet50", "googlenet", "efficientnet_b0", "vit_tiny_patch16_224"]
 
@@ -34,13 +35,12 @@ def test_from_a_folder_to_an_alert(name, data, tmp_path):
     recipe = Recipe(model=name, init="scratch", epochs=2, input_size=64, max_features=16)
     assert len(train(plan_run(data, recipe), tmp_path).views) >= 2
     bundle = export_bundle(tmp_path, tmp_path / "m.rsb")
+    assert all(member.startswith("dense-") for member in bundle.manifest.left_out)
+    assert {"fp32.onnx", "fp16.onnx", "int8-trt.onnx"} <= set(build_every_engine(bundle))
     nodes = onnx.load_from_string(bundle.read("int8-cpu.onnx")).graph.node
     assert any(node.op_type == "QuantizeLinear" for node in nodes)
-    # INT8 is too coarse for EfficientNet's activations, and the gate must then leave FP32 to fly.
-    is_close = bundle.manifest.graphs["int8-cpu.onnx"].within_budget
-    assert is_close or name == "efficientnet_b0"
-    classifier = Classifier.load(bundle.path)
-    assert classifier.precision == ("int8" if is_close else "fp32")
+    classifier = Classifier.load(bundle.path, "onnxruntime")
+    assert classifier.precision == "int8"
 
     fire, lawn = (read_image(data / label / "0.png") for label in ("fire", "normal"))
     with Pipeline(classifier) as pipeline:

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
+import reference
 from rubblescope import Classifier
-from rubblescope.backends.onnx_runtime import OnnxRuntimeBackend
 from rubblescope_export.tracing import trace
 from rubblescope_trainer.haar import VIEWS
 from rubblescope_trainer.model import ViewFeatures
 from rubblescope_trainer.recipe import Recipe
 from rubblescope_trainer.run_folder import RunFolder
 from rubblescope_trainer.samples import load_batches
-from support import reference
+from support.bundles import answers_of
 
 
 @pytest.mark.parametrize("views", ["all", "auto"])
@@ -25,7 +25,7 @@ def test_fp32_equals_pywavelets_torch_and_scikit_learn_run_apart(tiny_run, tiny_
         for batch in (train, images)
     )
     labels = [sample.label for sample in split.train]
-    expected = reference.probabilities(run.svm(), train_features, labels, features)
+    expected = reference.fit_head(run.svm(), train_features, labels)(features)
 
     classifier = Classifier.load(tiny_bundle(views).path, precision="fp32")
     assert (features.shape[1] == 2304) == (views == "all")
@@ -41,6 +41,6 @@ def test_the_traced_features_of_every_view_equal_the_reference(tiny_run, views):
     extractor = ViewFeatures(network, VIEWS, Recipe(views=views, input_size=64))
     images = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
     images[0] = 90
-    traced = OnnxRuntimeBackend(trace(extractor, 64).SerializeToString(), 1).run(images)
+    traced = answers_of(trace(extractor, 64), images)
     expected = reference.features(network, images, VIEWS, stretch=views == "all")
     np.testing.assert_allclose(traced, expected, rtol=1e-3, atol=1e-3)

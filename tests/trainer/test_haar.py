@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+import reference
 from rubblescope_trainer.haar import VIEWS, HaarBands, stretch_band
 from rubblescope_trainer.normalization import to_planes
-from support import reference
 
 
 @pytest.mark.parametrize("size", [224, 192, 180, 67])

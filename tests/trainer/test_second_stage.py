@@ -6,6 +6,7 @@ import pytest
 import torch
 from scipy.special import softmax
 
+import reference
 from rubblescope.tiling import Box
 from rubblescope_trainer.calibration import choose_thresholds, fit_softmax
 from rubblescope_trainer.haar import VIEWS
@@ -17,7 +18,6 @@ from rubblescope_trainer.samples import Sample
 from rubblescope_trainer.second_stage import choose_views, fit_second_stage
 from rubblescope_trainer.svm import Labelled, QuadraticSvm, SvmSettings, fit_svm
 from rubblescope_trainer.svm_tuning import search_settings
-from support import reference
 
 IMAGE, TILE = (Sample(Path("a.jpg"), "ok", "0", box) for box in (None, Box(0, 0, 9, 9)))
 
@@ -53,7 +53,7 @@ def test_both_forms_of_the_head_equal_scikit_learn(width, class_count, folded):
     svm.save(stream := io.BytesIO())
     stream.seek(0)
     head = SvmHead(QuadraticSvm.load(stream))
-    expected = reference.probabilities(svm, train.features, train.labels, val.features)
+    expected = reference.fit_head(svm, train.features, train.labels)(val.features)
     assert head.folded == folded
     np.testing.assert_allclose(head(torch.from_numpy(val.features)), expected, atol=1e-3)
 

@@ -20,26 +20,31 @@ def level_of(view: str) -> int:
 
 
 class HaarBands(nn.Module):
-    """The named bands of (N, 3, size, size) planes. LL is PyWavelets' cA, and LH its cH."""
+    """The named bands of (N, 3, size, size) planes. LL is PyWavelets' cA, and LH its cH.
+
+    Each is one matrix down the picture and one across, so a deep band needs no level before it.
+    """
 
     def __init__(self, views: Sequence[str], size: int) -> None:
         super().__init__()
         self.views = list(views)
         self.size = size
-        self.low = nn.Buffer(_filter([[0.5, 0.5], [0.5, 0.5]]), persistent=False)
-        self.high = nn.Buffer(_filter([[0.5, 0.5], [-0.5, -0.5]]), persistent=False)
+        for view in filter(level_of, self.views):
+            low, high = _sums_and_differences(size, level_of(view))
+            down = high if view.startswith("LH") else low
+            self.register_buffer(f"{view}_down", down, persistent=False)
+            across = (low.T * 0.5 ** level_of(view)).contiguous()
+            self.register_buffer(f"{view}_across", across, persistent=False)
 
     def forward(self, planes: Tensor) -> list[Tensor]:
-        bands = {RAW: planes}
-        side = self.size
-        for level in range(1, max(map(level_of, self.views)) + 1):
-            if side % 2:  # PyWavelets' default, symmetric, extension
-                planes = functional.pad(planes, (0, 1, 0, 1), mode="replicate")
-            side = (side + 1) // 2
-            if f"LH{level}" in self.views:
-                bands[f"LH{level}"] = functional.conv2d(planes, self.high, stride=2, groups=3)
-            planes = bands[f"LL{level}"] = functional.conv2d(planes, self.low, stride=2, groups=3)
-        return [bands[view] for view in self.views]
+        # This is the order that the pixels came in, so a graph need not reorder all of them.
+        lines = planes.permute(0, 2, 3, 1).reshape(-1, self.size, self.size * 3)
+        return [planes if view == RAW else self._band(lines, view) for view in self.views]
+
+    def _band(self, lines: Tensor, view: str) -> Tensor:
+        down, across = (self.get_buffer(f"{view}_{way}") for way in ("down", "across"))
+        fewer = (down @ lines).reshape(-1, down.shape[0], self.size, 3)
+        return fewer.permute(0, 3, 1, 2) @ across
 
 
 def stretch_band(band: Tensor, size: int) -> Tensor:
@@ -57,5 +62,11 @@ def scale_band(band: Tensor, view: str) -> Tensor:
     return (band * (scale * LH_GAIN) + 127.5).clamp(0, 255)
 
 
-def _filter(taps: list[list[float]]) -> Tensor:
-    return torch.tensor(taps).repeat(3, 1, 1, 1)
+def _sums_and_differences(size: int, level: int) -> tuple[Tensor, Tensor]:
+    """The matrices that take a line of pixels to this level's two halves, unscaled."""
+    low = high = torch.eye(size)
+    for _ in range(level):
+        if len(low) % 2:  # PyWavelets' default, symmetric, extension
+            low = torch.cat([low, low[-1:]])
+        low, high = low[::2] + low[1::2], low[::2] - low[1::2]
+    return low, high

@@ -2,9 +2,7 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
@@ -16,6 +14,7 @@ from numpy.typing import NDArray
 
 from rubblescope.errors import ImageError
 from rubblescope.images import Pixels, read_image
+from rubblescope.prefetch import DECODERS, map_ahead
 from rubblescope.resize import resize
 from rubblescope.tiling import Box
 from rubblescope.videos import open_video
@@ -25,8 +24,6 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-_READERS = min(8, os.cpu_count() or 1)
 
 
 @dataclass(frozen=True)
@@ -109,8 +106,4 @@ def infer_all(
 
 
 def _map_in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """`map` in parallel, a few items ahead of the consumer and no more."""
-    chunk = 8 * _READERS
-    with ThreadPoolExecutor(_READERS) as pool:
-        for start in range(0, len(items), chunk):
-            yield from pool.map(function, items[start : start + chunk])
+    return map_ahead(function, items, DECODERS, 8 * DECODERS)

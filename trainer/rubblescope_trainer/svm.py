@@ -65,6 +65,15 @@ class QuadraticSvm:
         with np.load(stream, allow_pickle=False) as arrays:
             return cls(**{name: array[()] for name, array in arrays.items()})
 
+    def without_columns_from(self, first: int) -> "QuadraticSvm":
+        """The same SVM for feature vectors that end there. The rest count as their mean."""
+        kept = self.selected < first
+        some = {
+            name: getattr(self, name)[..., kept]
+            for name in ("selected", "mean", "scale", "support")
+        }
+        return replace(self, **some)
+
     def renumbered(self, columns: NDArray[np.int64]) -> "QuadraticSvm":
         """The same SVM for feature vectors that keep only these sorted columns."""
         return replace(self, selected=np.searchsorted(columns, self.selected).astype(np.int64))

@@ -3,6 +3,7 @@
 The Haar views before the network and the SVM after it stay in FP32.
 """
 
+import copy
 from collections.abc import Sequence
 
 import onnx
@@ -14,19 +15,33 @@ from rubblescope_export.quantization.cpu_rewrites import (
 )
 from rubblescope_export.quantization.equalization import equalize
 from rubblescope_export.quantization.network_graph import NetworkGraph
-from rubblescope_export.quantization.qdq import insert_qdq
+from rubblescope_export.quantization.qdq import CpuWriter, TensorRtWriter
 from rubblescope_export.quantization.sampling import sample_activations
 
 
-def quantize_for_cpu(fp32: onnx.ModelProto, calibration: Sequence[Pixels]) -> onnx.ModelProto:
-    """A copy with uint8 activations and int8 weights, fitted to these batches of images."""
-    model = onnx.ModelProto()
-    model.CopyFrom(fp32)
-    network = NetworkGraph(model)
-    samples = sample_activations(network, calibration)
-    equalize(network, samples)
-    average_by_convolution(network, samples)
-    feed_pixels_directly(network)
-    network = NetworkGraph(model)
-    insert_qdq(network, sample_activations(network, calibration))
-    return model
+class Quantizer:
+    """Makes copies of a graph that are fitted to these batches of images."""
+
+    def __init__(self, fp32: onnx.ModelProto, calibration: Sequence[Pixels]) -> None:
+        self.fp32, self._calibration = fp32, calibration
+        self.equalized = copy.deepcopy(fp32)
+        """It computes the same, with channels of more even loudness."""
+        network = NetworkGraph(self.equalized)
+        self._unequal_samples = sample_activations(network, calibration)
+        equalize(network, self._unequal_samples)
+
+    def for_cpu(self) -> onnx.ModelProto:
+        """With uint8 activations and int8 weights."""
+        model = copy.deepcopy(self.equalized)
+        network = NetworkGraph(model)
+        average_by_convolution(network, self._unequal_samples)
+        feed_pixels_directly(network)
+        network = NetworkGraph(model)
+        CpuWriter(network, sample_activations(network, self._calibration)).rewrite()
+        return model
+
+    def for_tensorrt(self) -> onnx.ModelProto:
+        """With symmetric int8 for both, and float biases."""
+        network = NetworkGraph(copy.deepcopy(self.equalized))
+        TensorRtWriter(network, sample_activations(network, self._calibration)).rewrite()
+        return network.model

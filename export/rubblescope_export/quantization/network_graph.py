@@ -8,13 +8,15 @@ import onnx
 from numpy.typing import NDArray
 from onnx import NodeProto, numpy_helper
 
+from rubblescope_export.tracing import in_network
+
 Floats = NDArray[np.float32]
 
-# The exporter names each node after the torch module that it came from.
-_NETWORK_SCOPE = "/features/network"
 _INTEGER_OPS = {"Add", "Mul", "Sigmoid", "AveragePool", "MaxPool", "GlobalAveragePool"}
 # These too make feature maps of feature maps.
 _FLOAT_OPS = {"Relu", "Clip", "HardSwish", "HardSigmoid", "Concat", "BatchNormalization"}
+# Below this, x * sigmoid(x) is within 0.003 of zero.
+_SILU_FLAT = -8
 
 
 class NetworkGraph:
@@ -49,7 +51,7 @@ class NetworkGraph:
                 is_integer = all(name in self._weights for name in node.input[1:])
             else:
                 is_integer = node.op_type in _INTEGER_OPS and maps.issuperset(node.input)
-            if node.name.startswith(_NETWORK_SCOPE) and is_integer:
+            if in_network(node) and is_integer:
                 maps.update(node.output)
                 yield node
             elif node.op_type in _FLOAT_OPS and node.input[0] in maps:
@@ -60,6 +62,15 @@ class NetworkGraph:
         readers = self.readers[node.output[0]]
         fused = [reader.op_type for reader in readers] == ["Relu"]
         return str((readers[0] if fused else node).output[0])
+
+    def within_reach(self, name: str, values: Floats) -> Floats:
+        """Without what the next activation function flattens anyway, which would waste steps."""
+        kinds = sorted(reader.op_type for reader in self.readers[name])
+        if kinds == ["Clip"] and all((clip := self.readers[name][0]).input):
+            return values.clip(*map(self.weight, clip.input[1:]))
+        if kinds == ["HardSwish"]:
+            return values.clip(min=-3)
+        return values.clip(min=_SILU_FLAT) if kinds == ["Mul", "Sigmoid"] else values
 
     def weight(self, name: str) -> Floats:
         """A weight's or bias's values."""

@@ -6,33 +6,37 @@ from numpy.typing import NDArray
 from rubblescope_export.quantization.network_graph import Floats
 from rubblescope_export.quantization.sampling import POSITIONS, windows_of
 
+FULL_LIMIT = 127
 # Without VNNI, x86 adds two uint8 x int8 products in 16 bits, which overflows beyond this weight.
-MIXING_WEIGHT_LIMIT = 64
-# Depthwise kernels widen before they add.
-DEPTHWISE_WEIGHT_LIMIT = 127
+UNSATURATED_LIMIT = 64
 DAMPING = 0.02
 # Beyond this there are too few samples for the covariance, whose cost also grows with the cube.
 MAX_FEEDBACK_INPUTS = POSITIONS // 3
 
+Grid = tuple[np.float32, np.uint8 | np.int8]
+"""A scale and a zero point."""
 
-def activation_grid(sample: Floats) -> tuple[np.float32, np.uint8]:
-    """The scale and zero point of uint8 values that span `sample`. Rarer values are clipped."""
+
+def unsigned_grid(sample: Floats) -> Grid:
+    """For uint8 values that span `sample`. Rarer values are clipped."""
     low, high = min(float(sample.min()), 0), max(float(sample.max()), 0)
     scale = max(high - low, 1e-6) / 255
     return np.float32(scale), np.uint8(round(-low / scale))
 
 
-def round_weight(weight: Floats, inputs: Floats, groups: int) -> tuple[NDArray[np.int8], Floats]:
-    """A convolution's weight as integers, and the scale of each output channel.
+def signed_grid(sample: Floats) -> Grid:
+    """For int8 values around zero."""
+    return np.float32(max(float(np.abs(sample).max()), 1e-6) / FULL_LIMIT), np.int8(0)
+
+
+def round_weight(
+    weight: Floats, inputs: Floats, groups: int, limit: int
+) -> tuple[NDArray[np.int8], Floats]:
+    """A convolution's weight as integers within `limit`, and the scale of each output channel.
 
     `inputs` holds sampled patches of what the convolution reads.
     """
     rows = weight.reshape(len(weight), -1)
-    limit = (
-        DEPTHWISE_WEIGHT_LIMIT
-        if groups == len(weight) > 1 and weight.shape[1] == 1
-        else MIXING_WEIGHT_LIMIT
-    )
     # The floor keeps a dead channel's bias within int32.
     peaks = np.abs(rows).max(axis=1)
     scales = np.maximum(peaks, max(peaks.max() * 1e-4, 1e-9)) / np.float32(limit)
