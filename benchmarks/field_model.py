@@ -38,14 +38,20 @@ def tiles_4_by_3(photo: np.ndarray) -> list[Box]:
     ]
 
 
+def paste(image: np.ndarray, original: np.ndarray, random: np.random.Generator) -> tuple:
+    """A copy of the photo with the image at a random place, and that place."""
+    photo, size = original.copy(), np.array(image.shape[1::-1])
+    corner = random.integers(photo.shape[1::-1] - size + 1)
+    place = Box(*corner, *corner + size)
+    place.cut(photo)[:] = image
+    return photo, place
+
+
 def pasted_alerts(classifier: Classifier, images: list, photos: list) -> list[bool]:
     """Each image goes, at its own size, to a random place in a photo. A tile on it must alert."""
     random, alerts = np.random.default_rng(0), []
     for image, original in zip(images, itertools.cycle(photos)):
-        photo, size = original.copy(), np.array(image.shape[1::-1])
-        corner = random.integers(photo.shape[1::-1] - size + 1)
-        place = Box(*corner, *corner + size)
-        place.cut(photo)[:] = image
+        photo, place = paste(image, original, random)
         touched = (box for box in tiles_4_by_3(photo) if box.overlaps(place))
         alerts.append(any(classifier.classify(box.cut(photo)).alert for box in touched))
     return alerts

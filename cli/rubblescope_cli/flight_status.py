@@ -48,6 +48,8 @@ def summarize(pipeline: Pipeline) -> None:
         f"({summary.alerts_without_position} without a position)"
         + (f", incident {pipeline.incident}" if pipeline.incident else "")
     )
+    for reason in pipeline.health.fallbacks:
+        output.note(f"Fell back: {reason}")
     if summary.landed and summary.landed == summary.frames:
         output.note(
             "The autopilot said landed throughout; --bench raises test alerts on the ground"
@@ -66,6 +68,7 @@ def summarize(pipeline: Pipeline) -> None:
 def _status(pipeline: Pipeline, frames_per_s: float) -> str:
     health, summary = pipeline.health, pipeline.summary
     parts = (
+        health.fallbacks and f"fell back to {health.precision} on {health.backend}",
         health.camera and f"camera {health.camera}",
         health.telemetry and f"telemetry {health.telemetry}",
         health.landed and "landed",
@@ -78,6 +81,6 @@ def _status(pipeline: Pipeline, frames_per_s: float) -> str:
 
 
 def _skipped(summary: Summary) -> str:
-    kinds = ("unreadable", "black", "blank", "blurred", "landed")
+    kinds = ("unreadable", "black", "blank", "blurred", "landed", "unchanged")
     counts = [f"{count} {kind}" for kind in kinds if (count := getattr(summary, kind))]
     return f" ({', '.join(counts)})" if counts else ""

@@ -12,7 +12,7 @@ from rubblescope_cli import output
 
 COMMANDS = (
     *("demo", "train", "evaluate", "export", "inspect", "classify", "explain"),
-    *("run", "sites", "flush", "listen", "track", "locate", "simulate"),
+    *("run", "sites", "flush", "listen", "track", "locate", "simulate", "bench"),
 )
 EXTRAS = {
     "demo": "station",

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
+from rubblescope.backends import BACKENDS
 from rubblescope.manifest import Precision
 
 BROKER_HELP = "The MQTT broker, as mqtt://host:port or mqtts://user@host:port."
-BACKEND_HELP = "What runs the graph: auto or onnxruntime."
+BACKEND_HELP = f"What runs the graph: auto, {', '.join(BACKENDS)}."
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Model = Annotated[Path | None, Option(help="A bundle.", show_default="the starter")]

@@ -28,15 +28,19 @@ def print_graphs(bundle: Bundle) -> None:
     images = next(iter(graphs.values())).metrics.get("images") or 0
     output.line(f"Measured on {images:.0f} validation images:")
     output.table(
-        ["graph", *_GRAPH_COLUMNS.values(), "threshold"],
+        ["graph", *_GRAPH_COLUMNS.values(), "threshold", "scored by"],
         (
-            [name, *map(graph.metrics.get, _GRAPH_COLUMNS), min(graph.thresholds.values())]
+            [
+                name,
+                *map(graph.metrics.get, _GRAPH_COLUMNS),
+                min(graph.thresholds.values()),
+                graph.measured_by,
+            ]
             for name, graph in graphs.items()
         ),
     )
-    for name, graph in graphs.items():
-        if not graph.within_budget:
-            output.line(f"{name} is too far from FP32, so it runs only when --precision asks.")
+    for name, reason in bundle.manifest.left_out.items():
+        output.line(f"{name} is left out: {reason}.")
 
 
 def print_metrics(metrics: "Metrics") -> None:

@@ -22,7 +22,7 @@ from rubblescope_edge.geolocation.locator import Locator
 from rubblescope_edge.geolocation.view import View
 from rubblescope_edge.keyframes import Keyframes
 from rubblescope_edge.publisher import Publisher
-from rubblescope_edge.quality import flaw_of
+from rubblescope_edge.quality import flaw_of, thumbnail
 from rubblescope_edge.scanning import Look, Scanner
 from rubblescope_edge.settings import Settings
 from rubblescope_edge.sightings import sight
@@ -30,6 +30,7 @@ from rubblescope_edge.sortie import Sortie
 from rubblescope_edge.sources import open_source
 from rubblescope_edge.state import default_vehicle, journal_path
 from rubblescope_edge.status import Health, Outcome, Skipped, Summary
+from rubblescope_edge.stillness import Stillness
 from rubblescope_edge.telemetry.links import LinkAddress
 from rubblescope_edge.telemetry.live import LiveTelemetry
 
@@ -80,6 +81,8 @@ class Pipeline:
         self.summary = Summary()
         self._on_alert, self._on_frame = on_alert, on_frame
         self._scanner = Scanner(self.classifier, settings.scan)
+        self._stillness = Stillness()
+        self._whole_look: list[Look] = []
         self._camera: CameraState | None = None
         self._landed: bool | None = None
         self._examined_s = -math.inf
@@ -112,16 +115,22 @@ class Pipeline:
 
     @property
     def health(self) -> Health:
-        """The state of the camera and the telemetry. Any thread may ask."""
+        """The state of the camera, the telemetry and the back end. Any thread may ask."""
         return Health(
-            self._camera, self._telemetry.state if self._telemetry else None, self._landed
+            self._camera,
+            self._telemetry.state if self._telemetry else None,
+            self._landed,
+            self.classifier.backend,
+            self.classifier.precision,
+            tuple(self.classifier.fallbacks),
         )
 
     def run(self, source: str | os.PathLike[str] | Iterable[SourceItem]) -> Summary:
         """Process what `open_source` takes, or any frames, to the end or until `stop`."""
-        items = (
-            open_source(source, self.settings) if isinstance(source, str | os.PathLike) else source
-        )
+        items = source
+        if isinstance(items, str | os.PathLike):
+            size = self.classifier.bundle.manifest.input_size
+            items = open_source(items, self.settings, input_size=size)
         if self._telemetry:
             self._telemetry.wait_for_fix(_FIRST_FIX_WAIT_S)
         try:
@@ -146,6 +155,8 @@ class Pipeline:
         self._follow_sorties(frame.pose.landed if frame.pose else None)
         if skipped := self._reason_to_skip(frame):
             setattr(self.summary, skipped, getattr(self.summary, skipped) + 1)
+            if skipped == "unchanged":
+                self._repeat_quiet_look(frame)
             outcome = Outcome(frame, skipped)
         else:
             view = self._locator.view(frame)
@@ -210,7 +221,13 @@ class Pipeline:
         return Sortie(self.journal, self.vehicle, model, self.settings)
 
     def _reason_to_skip(self, frame: Frame) -> Skipped | None:
-        return "landed" if self._landed and not self.settings.bench else flaw_of(frame.pixels)
+        if self._landed and not self.settings.bench:
+            return "landed"
+        small = thumbnail(frame.pixels)
+        if (flaw := flaw_of(small)) or frame.video_time_s is None:
+            return flaw
+        self._examined_s, place = frame.video_time_s, frame.pose.place if frame.pose else None
+        return "unchanged" if self._stillness.may_skip(small, place, frame.video_time_s) else None
 
     def _raise_alerts(self, frame: Frame, view: View, looks: list[Look]) -> list[Alert]:
         alerts = []
@@ -233,12 +250,22 @@ class Pipeline:
 
     def _record_the_rest(self, frame: Frame, view: View, looks: list[Look]) -> None:
         self.summary.tiles += len(looks) - 1
-        if frame.video_time_s is not None:
-            self._examined_s = frame.video_time_s
+        if self._scanner.is_behind or any(look.label for look in looks):
+            self._stillness.stir()
+        self._whole_look = looks[:1]
         if not self._is_test:
-            size = self.classifier.bundle.manifest.input_size
+            size = self.classifier.tile_scorer.tile_px
             cells = imaged_cells(looks, view, self.settings.scan.max_pixel_m, size)
             self.summary.imaged_m2 += self._sortie.cover(frame, cells)
+        self._keep(frame, view)
+
+    def _repeat_quiet_look(self, frame: Frame) -> None:
+        """It still ends what was seen before, so that the next damage is a site of its own."""
+        view = self._locator.view(frame)
+        self._raise_alerts(frame, view, self._whole_look)
+        self._keep(frame, view)
+
+    def _keep(self, frame: Frame, view: View) -> None:
         if frame.is_live_video and not self._is_test:
             self.keyframes.offer(frame, view, self.sortie)
         self._sortie.save(only_if_due=True)
@@ -249,12 +276,13 @@ class Pipeline:
         return self.settings.bench and self._landed is not False
 
     def _report_health(self) -> None:
-        if self._publisher and (self._camera or self._telemetry):
+        if self._publisher and (self._camera or self._telemetry or self.classifier.fallbacks):
             self._publisher.report(asdict(self.health))
 
     def _end_video(self) -> None:
         self._examined_s = -math.inf
         self._scanner.end_video()
+        self._stillness.stir()
         self._sortie.end_video()
 
     def _count_up(self) -> None:

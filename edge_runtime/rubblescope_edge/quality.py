@@ -23,9 +23,14 @@ _FAR = 8
 _DIRECTIONS = ((0, 1, 1.0), (1, 0, 1.0), (1, 1, 1.5), (1, -1, 1.5))
 
 
+def thumbnail(frame: Pixels) -> Pixels:
+    """All that `flaw_of` needs of a frame."""
+    return resize(frame, min(_SIZE, *frame.shape[:2]))
+
+
 def flaw_of(frame: Pixels) -> Flaw | None:
     """What is wrong with a BGR frame. Blur counts from about a hundredth of the frame's width."""
-    grey = cv2.cvtColor(resize(frame, min(_SIZE, *frame.shape[:2])), cv2.COLOR_BGR2GRAY)
+    grey = cv2.cvtColor(thumbnail(frame), cv2.COLOR_BGR2GRAY)
     if flaw := _emptiness(grey):
         return flaw
     return "blurred" if len(grey) > 4 * _FAR and _sharpness(grey) < _MIN_SHARPNESS else None

@@ -3,15 +3,15 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rubblescope.classifier import Classifier
 from rubblescope.geodesy import Place
-from rubblescope.resize import resize
-from rubblescope.results import alert_label
+from rubblescope.results import Tile
+from rubblescope.tile_scoring import TileScorer
 from rubblescope.tiling import Box
 from rubblescope_edge.frames import Frame
 from rubblescope_edge.geolocation.view import View
@@ -21,7 +21,6 @@ from rubblescope_edge.settings import Scan
 from rubblescope_edge.tile_layout import Boxes, centres, lay_tiles
 from rubblescope_edge.tile_schedule import TileSchedule
 
-_BATCH = 2
 _MAX_SPARE_S = 1.0
 _SLOW_SOURCE_S = 0.2
 
@@ -40,39 +39,44 @@ class Look:
     place: Place | None
     """Of its middle, where that is on the ground."""
     has_tiles: bool = False
+    focus: Box | None = None
+    """Where in the box the heat map puts the damage."""
 
 
 class Scanner:
     """Scores every tile of a photo, and those that are due of a video frame."""
 
     def __init__(self, classifier: Classifier, settings: Scan) -> None:
-        self._classifier, self._settings = classifier, settings
-        self._size = classifier.bundle.manifest.input_size
+        self.is_behind = False
+        """Whether the last frame ran out of time."""
+        self._classifier, self._scorer = classifier, classifier.tile_scorer
+        self._settings = settings
         self._schedule = TileSchedule()
         self._pursued: list[Look] = []
         self._origin: Place | None = None
         self._finished_s = time.monotonic()
 
     def scan(self, frame: Frame, view: View) -> list[Look]:
-        """The whole frame's look comes first."""
-        whole = np.array([[0, 0, view.width, view.height]])
-        corners = np.vstack([whole, lay_tiles(view, self._settings.tile_m, self._size)])
-        boxes = [Box(*row) for row in corners.tolist()]
-        offsets_m = view.offsets_m(centres(corners))
+        """The whole frame's look comes first. A live frame stops at its budget, after one pass."""
+        deadline_s = self._deadline_s() if frame.is_live_video else math.inf
+        slots, corners = lay_tiles(view, self._settings.tile_m, self._scorer.tile_px)
+        boxes, offsets_m = [Box(*row) for row in corners.tolist()], view.offsets_m(centres(corners))
         now_s, order, keys = frame.video_time_s, list(range(len(boxes))), list[Hashable]()
         if now_s is not None:
             keys = self._keys(boxes, offsets_m, view.pose.place)
-            due = self._schedule.due(boxes[1:], keys[1:], now_s)
-            pursued = self._pursued_tiles(corners[1:], offsets_m[1:], view.pose.place)
-            order = [0, *(1 + index for index in dict.fromkeys(pursued + due))]
-        looks = []
-        for index, scores in self._score(frame, boxes, order):
-            look = scores and self._look(boxes[index], index == 0, scores, view, offsets_m[index])
-            if look:
-                looks.append(replace(look, has_tiles=look.whole and len(boxes) > 1))
-            if index and now_s is not None:
-                self._schedule.note(boxes[index], keys[index], now_s, bool(look and look.label))
-        self._finished_s = time.monotonic()
+            pursued = self._pursued_tiles(corners, offsets_m, view.pose.place)
+            order = list(dict.fromkeys(pursued + self._schedule.due(boxes, keys, now_s)))
+        looks, left = [self._whole_look(frame, view, bool(boxes))], set(order)
+        for scored in self._scorer.score(frame.pixels, slots, order, skip=is_empty):
+            for index, tile in scored.items():
+                if tile:
+                    looks.append(_look(tile, self._scorer, view, offsets_m[index]))
+                if now_s is not None:
+                    self._schedule.note(boxes[index], keys[index], now_s, bool(tile and tile.alert))
+            left -= scored.keys()
+            if time.monotonic() > deadline_s:
+                break
+        self.is_behind, self._finished_s = bool(left), time.monotonic()
         return looks
 
     def pursue(self, looks: list[Look]) -> None:
@@ -93,24 +97,11 @@ class Scanner:
             nearest.append(int(np.hypot(*gaps.T).argmin()))
         return nearest
 
-    def _score(
-        self, frame: Frame, boxes: list[Box], order: list[int]
-    ) -> Iterator[tuple[int, dict[str, float] | None]]:
-        """An empty tile gets None. A live frame stops at its budget, after one tile at least."""
-        deadline_s = self._deadline_s() if frame.is_live_video else math.inf
-        for start in range(0, len(order), _BATCH):
-            crops = {
-                i: resize(boxes[i].cut(frame.pixels), self._size) for i in order[start:][:_BATCH]
-            }
-            for index in [i for i, crop in crops.items() if i and is_empty(crop)]:
-                del crops[index]
-                yield index, None
-            if crops:
-                yield from zip(
-                    crops, self._classifier.scores(np.stack([*crops.values()])), strict=True
-                )
-            if time.monotonic() > deadline_s:
-                return
+    def _whole_look(self, frame: Frame, view: View, has_tiles: bool) -> Look:
+        result, box = self._classifier.classify(frame.pixels), Box(0, 0, view.width, view.height)
+        tile = Tile(box, result.scores, result.alert, result.alert_label)
+        look = _look(tile, self._classifier, view, view.offsets_m(np.array([box.middle]))[0])
+        return replace(look, whole=True, has_tiles=has_tiles)
 
     def _deadline_s(self) -> float:
         """A slow camera leaves time to spare, and fewer frames in which to cover the ground."""
@@ -129,15 +120,14 @@ class Scanner:
             keys.append(box if math.isnan(north) else (north, east, counts[north, east]))
         return keys
 
-    def _look(
-        self, box: Box, whole: bool, scores: dict[str, float], view: View, offset_m: Floats
-    ) -> Look:
-        north_m, east_m = offset_m.tolist()
-        vehicle = None if math.isnan(north_m) else view.pose.place
-        place = vehicle.moved(north_m, east_m) if vehicle else None
-        if not (label := alert_label(scores, self._classifier.thresholds)):
-            return Look(box, whole, None, 0.0, 0.0, place)
-        threshold = self._classifier.thresholds[label]
-        span = max(self._classifier.sure - threshold, (1 - threshold) / 4, 1e-6)
-        strength = min(1, (scores[label] - threshold) / span)
-        return Look(box, whole, label, scores[label], strength, place)
+
+def _look(tile: Tile, judge: Classifier | TileScorer, view: View, offset_m: Floats) -> Look:
+    north_m, east_m = offset_m.tolist()
+    vehicle = None if math.isnan(north_m) else view.pose.place
+    place = vehicle.moved(north_m, east_m) if vehicle else None
+    if not (label := tile.alert_label):
+        return Look(tile.box, False, None, 0.0, 0.0, place)
+    threshold = judge.thresholds[label]
+    span = max(judge.sure - threshold, (1 - threshold) / 4, 1e-6)
+    strength = min(1, (tile.scores[label] - threshold) / span)
+    return Look(tile.box, False, label, tile.scores[label], strength, place, focus=tile.focus)

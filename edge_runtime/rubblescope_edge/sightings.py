@@ -62,7 +62,9 @@ def _sighting(look: Look, view: View) -> Sighting:
     assert look.label is not None
     left, top, right, bottom = look.box
     x, y = look.box.middle
-    location = view.locate(x, y)
+    location = view.locate(*look.focus.middle) if look.focus else None
+    if not location or location.located_by == BY_VEHICLE:  # as for smoke against the sky
+        location = view.locate(x, y)
     if not location or location.located_by == BY_VEHICLE:
         return Sighting(look, look.label, location)
     edges = np.array([(x, y), (left, y), (right, y), (x, top), (x, bottom)], float)

@@ -103,7 +103,7 @@ class Sortie:
         """Keep a site's best picture, and journal its news if there is any."""
         best = max((sighting.look for sighting in sightings), key=picture_merit)
         if (merit := picture_merit(best)) > _BETTER_PICTURE * site.picture_merit:
-            site.picture, site.picture_merit = take_picture(frame.pixels, best.box), merit
+            site.picture, site.picture_merit = take_picture(frame.pixels, best), merit
         if not (event := site.news()):
             if site.is_told:
                 self._unsaved_sites.add(site)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rubblescope.alerts import Alert
+from rubblescope.manifest import Precision
 from rubblescope_edge.frames import CameraState, Frame
 from rubblescope_edge.quality import Flaw
 from rubblescope_edge.scanning import Look
 from rubblescope_edge.telemetry.live import TelemetryState
 
-Skipped = Flaw | Literal["landed"]
+Skipped = Flaw | Literal["landed", "unchanged"]
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Summary:
     blank: int = 0
     blurred: int = 0
     landed: int = 0
+    unchanged: int = 0
     tiles: int = 0
     sites: int = 0
     """New ones."""
@@ -41,6 +43,10 @@ class Health:
     camera: CameraState | None = None
     telemetry: TelemetryState | None = None
     landed: bool | None = None
+    backend: str | None = None
+    precision: Precision | None = None
+    fallbacks: tuple[str, ...] = ()
+    """Why each back end or graph that failed is not the one that runs."""
 
 
 @dataclass(frozen=True)

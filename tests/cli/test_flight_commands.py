@@ -128,7 +128,8 @@ def test_a_live_flight_from_camera_and_autopilot_to_broker(colour_bundle, broker
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as run:
         try:
-            wait_until(lambda: health() == {"camera": "ok", "telemetry": "ok", "landed": None}, 30)
+            well = {"camera": "ok", "telemetry": "ok", "landed": None, "fallbacks": []}
+            wait_until(lambda: health().items() >= well.items(), 30)
             printed = run.stdout.readline()
             server.freeze()
             wait_until(lambda: health()["camera"] == "frozen")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from rubblescope import Classifier, Journal, JournalError
+from rubblescope.runner import Runner
 from rubblescope.tiling import Box
 from rubblescope_edge import Attitude, Frame, Pipeline, Pose, Settings
 from rubblescope_edge.scanning import Look
@@ -182,13 +183,11 @@ def test_doubtful_tiles_confirm_nothing_in_a_whole_pass_and_sure_ones_do():
 
 
 def test_a_model_that_is_never_certain_confirms_at_its_own_best(colour_bundle, monkeypatch):
-    modest = Classifier.load(colour_bundle)
-    scores = modest.scores
-    monkeypatch.setattr(
-        modest, "scores", lambda batch: [{k: 0.8 * p for k, p in s.items()} for s in scores(batch)]
-    )
+    modest, run = Classifier.load(colour_bundle), Runner.run
+    scorer = modest.tile_scorer
+    monkeypatch.setattr(Runner, "run", lambda *call: [0.8 * output for output in run(*call)])
     assert fly(modest, video_over(TWO_FIRES, LANE)) == []
-    modest.sure = 0.8
+    modest.sure = scorer.sure = 0.8
     assert len(last_places(fly(modest, video_over(TWO_FIRES, LANE)))) == 2
 
 

@@ -22,7 +22,10 @@ def classify(
     """Classify pictures, and say which would raise an alert."""
     classifier = Classifier.load(model, backend, threads, precision, sensitivity or 0)
     pictures.for_each(
-        paths, lambda path, pixels: _print(path, classifier.classify(pixels, tiles), as_json)
+        paths,
+        lambda path: classifier.classify_file(path, tiles),
+        lambda path, result: _print(path, result, as_json),
+        threads,
     )
 
 

@@ -8,7 +8,7 @@ import cv2
 from typer import Argument, Option
 
 from rubblescope.atomic import write_atomically
-from rubblescope.images import Pixels
+from rubblescope.images import Pixels, read_image
 from rubblescope_cli import options, output, pictures
 
 _ENDING = ".gradcam.png"
@@ -33,8 +33,8 @@ def explain(
 
     explainer, taken = Explainer(model), set[str]()
 
-    def draw(path: Path, pixels: Pixels) -> None:
-        if path.name.endswith(_ENDING):
+    def draw(path: Path, pixels: Pixels | None) -> None:
+        if pixels is None:
             return
         found = explainer.explain(pixels, label)
         names = (f"{path.stem}{f'-{n}' * (n > 1)}{_ENDING}" for n in count(1))
@@ -48,4 +48,9 @@ def explain(
         else:
             output.line(f"{path}  {found.label} {found.confidence:.2f}  {overlay}")
 
-    pictures.for_each(paths, draw)
+    pictures.for_each(
+        paths,
+        lambda path: None if path.name.endswith(_ENDING) else read_image(path),
+        draw,
+        threads=1,
+    )

@@ -10,7 +10,7 @@ import typer
 from rubblescope import ImageError, TelemetryError, UsageError
 from rubblescope_cli import flight_options, options, output
 from rubblescope_edge import Frame, Locator, load_settings
-from rubblescope_edge.sources.photos import read_photo
+from rubblescope_edge.sources.photos import PhotoReader
 
 
 def locate(
@@ -30,8 +30,9 @@ def locate(
     """Print where on the ground a photo's pixel is."""
     points = [flight_options.numbers(text, "--pixel X,Y", 2, 2) for text in pixel]
     flags = flight_options.geometry(hfov, mount, terrain, terrain_datum, home)
-    with closing(Locator(load_settings(config, flags))) as locator:
-        if not isinstance(frame := read_photo(photo, photo.parent), Frame):
+    settings = load_settings(config, flags)
+    with closing(Locator(settings)) as locator:
+        if not isinstance(frame := PhotoReader(photo.parent, settings).read(photo), Frame):
             raise ImageError(frame.reason)
         view = locator.view(frame)
         for x, y in points:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from rubblescope import Bundle
 from rubblescope_cli import flight_options, options, output
 from rubblescope_cli.flight_status import status_line, summarize
 from rubblescope_edge import AnnotatedVideo, Pipeline, load_settings, open_source
@@ -81,7 +82,7 @@ def run(
         "telemetry.tell_pilot": tell_pilot or None,
     }
     settings = load_settings(config, flags)
-    frames = open_source(source, settings, watch)
+    frames = open_source(source, settings, watch, Bundle(settings.model).manifest.input_size)
     with ExitStack() as parts:
         video = annotate and parts.enter_context(AnnotatedVideo(annotate))
         pipeline = Pipeline(

@@ -28,10 +28,11 @@ _WIDEST_REPORTED_ASPECT = 1.95
 class Locator:
     """Gives each frame's `View`. Settings take precedence over what a frame says of its camera."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, warns: bool = True) -> None:
         self._settings = settings = settings or Settings()
         self._lens = _configured_lens(settings.camera)
         self._terrain = _open_terrain(settings.ground)
+        self._warns = warns
         self._said: set[str] = set()
 
     def view(self, frame: Frame) -> View:
@@ -76,7 +77,7 @@ class Locator:
         return tuple(filter(None, (surface, level_ground(pose, errors))))
 
     def _say_once(self, warning: str) -> None:
-        if warning not in self._said:
+        if self._warns and warning not in self._said:
             self._said.add(warning)
             logger.warning("%s", warning)
 

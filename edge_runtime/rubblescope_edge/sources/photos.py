@@ -1,28 +1,66 @@
 """Still photos."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from rubblescope.errors import ImageError
-from rubblescope.images import read_image
+from rubblescope.images import Pixels, is_jpeg, read_image, upright_size
 from rubblescope_edge.frames import Frame, Unreadable
+from rubblescope_edge.geolocation.locator import Locator
 from rubblescope_edge.photo_tags import read_tags
+from rubblescope_edge.settings import Settings
 from rubblescope_edge.telemetry.geotagging import FlightLog
+from rubblescope_edge.tile_layout import lay_tiles
+
+# The evidence picture is for people, who want more than a small model does.
+_MIN_TILE_PX = 256
 
 
-def read_photo(path: Path, root: Path, log: FlightLog | None = None) -> Frame | Unreadable:
-    """A frame named by its path below `root`, with what its tags and the log say."""
-    try:
-        pixels = read_image(path)
-    except ImageError as error:
-        return Unreadable(str(error))
-    tags = read_tags(path)
-    time = tags.time if tags.time and tags.time.tzinfo else None
-    frame = Frame(
-        pixels,
-        tags.pose,
-        time,
-        path.relative_to(root).as_posix(),
-        lens=tags.lens,
-        quarter_turns=tags.quarter_turns,
-    )
-    return log.geotag_photo(frame, tags.time) if log else frame
+class PhotoReader:
+    """Given a model's `input_size`, it decodes a JPEG only as finely as its tiles need."""
+
+    def __init__(
+        self,
+        root: Path,
+        settings: Settings,
+        log: FlightLog | None = None,
+        input_size: int | None = None,
+    ) -> None:
+        self._root, self._log, self._tile_m = root, log, settings.scan.tile_m
+        # With these, the tiles depend on more than is known here.
+        is_foreseeable = not settings.ground.terrain and (log or not settings.telemetry.source)
+        self._input_size = input_size if is_foreseeable else None
+        self._locator = Locator(settings, warns=False) if self._input_size else None
+
+    def read(self, path: Path) -> Frame | Unreadable:
+        """A frame named by its path below the root, with what its tags and the log say."""
+        tags = read_tags(path)
+        frame = Frame(
+            _blank(1, 1),
+            tags.pose,
+            tags.time if tags.time and tags.time.tzinfo else None,
+            path.relative_to(self._root).as_posix(),
+            lens=tags.lens,
+            quarter_turns=tags.quarter_turns,
+        )
+        frame = self._log.geotag_photo(frame, tags.time) if self._log else frame
+        try:
+            return replace(frame, pixels=read_image(path, self._min_side(path, frame)))
+        except ImageError as error:
+            return Unreadable(str(error))
+
+    def _min_side(self, path: Path, frame: Frame) -> int | None:
+        if not (self._locator and self._input_size and is_jpeg(path)):
+            return None
+        outline = replace(frame, pixels=_blank(*upright_size(path)))
+        boxes = lay_tiles(self._locator.view(outline), self._tile_m, self._input_size).boxes
+        shorter: int = min(outline.pixels.shape[:2])
+        smallest = int((boxes[:, 2:] - boxes[:, :2]).min(initial=shorter))
+        return math.ceil(shorter * max(self._input_size, _MIN_TILE_PX) / smallest)
+
+
+def _blank(width: int, height: int) -> Pixels:
+    return np.broadcast_to(np.uint8(0), (height, width, 3))

@@ -13,8 +13,7 @@ import numpy as np
 
 from rubblescope.images import is_image, list_files
 from rubblescope_edge.frames import Frame, SourceItem, Unreadable, Waiting
-from rubblescope_edge.sources.photos import read_photo
-from rubblescope_edge.telemetry.geotagging import FlightLog
+from rubblescope_edge.sources.photos import PhotoReader
 
 PATIENCE_S = 10.0
 _POLL_S = 0.2
@@ -35,7 +34,7 @@ class _File:
 
 
 def watch_folder(
-    folder: Path, log: FlightLog | None, latency_s: float
+    folder: Path, reader: PhotoReader, latency_s: float
 ) -> Generator[SourceItem, None, None]:
     """The photos that are there, then each new one once it is whole."""
     settled: queue.SimpleQueue[_File] = queue.SimpleQueue()
@@ -53,7 +52,7 @@ def watch_folder(
                 yield Waiting("ok" if folder.is_dir() else "lost")
                 continue
             broken.pop(file.path, None)
-            item = read_photo(file.path, folder, log)
+            item = reader.read(file.path)
             if isinstance(item, Frame):
                 appeared_s, file.done = file.appeared_s, True
                 checksum = zlib.crc32(np.ascontiguousarray(item.pixels).data)
