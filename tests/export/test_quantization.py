@@ -14,6 +14,7 @@ from rubblescope_export.quantization.cpu_rewrites import (
 from rubblescope_export.quantization.network_graph import NetworkGraph, groups_of
 from rubblescope_export.quantization.rounding import round_weight
 from rubblescope_export.quantization.sampling import sample_activations
+from rubblescope_export.tracing import in_network
 from support.bundles import answers_of
 
 IMAGES = draw_candidates(64)[:16]
@@ -100,9 +101,7 @@ def test_fp16_holds_the_network_and_not_the_svm(tiny_bundle):
 def test_no_sum_can_saturate_on_x86_without_vnni(tiny_bundle):
     network = NetworkGraph(onnx.load_from_string(tiny_bundle("auto").read("int8-cpu.onnx")))
     mixing = [n for n in network.model.graph.node if n.op_type == "Conv" and groups_of(n) == 1]
-    integers = [
-        network.writers[n.input[1]].input[0] for n in mixing if n.input[1] in network.writers
-    ]
+    integers = [network.writers[n.input[1]].input[0] for n in mixing if in_network(n)]
     peaks = [np.abs(network.weight(name)).max() for name in integers]
     assert len(peaks) > 40
     assert 2 * 255 * int(max(peaks)) <= 2**15 - 1

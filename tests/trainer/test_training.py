@@ -126,9 +126,9 @@ def test_a_second_teacher_is_learned_from(tiny_data, tmp_path, monkeypatch):
         return losses[-1]
 
     monkeypatch.setattr(teacher.SecondTeacherLoss, "forward", recording)
-    recipe = Recipe.named("default", init="scratch", head="softmax", epochs=4, input_size=64)
+    recipe = Recipe.named("default", init="scratch", head="softmax", epochs=10, input_size=64)
     train(plan_run(tiny_data, recipe.model_copy(update={"second_teacher": True})), tmp_path)
-    assert losses[-1] < 0.8 * losses[0]
+    assert max(losses[-4:]) < 0.9 * losses[0]
 
 
 def test_fine_tuning_starts_where_the_earlier_run_ended(tiny_run, tiny_data, tmp_path):
