@@ -1,8 +1,12 @@
 """OpenVINO on the CPU."""
 
+import io
 import threading
-from typing import ClassVar
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
 
+from rubblescope import cache
 from rubblescope.backends.backend import Probabilities, Program, is_installed, joined
 from rubblescope.errors import BackendError, MissingExtraError, cause_of
 from rubblescope.images import Pixels
@@ -28,12 +32,13 @@ class OpenVinoBackend:
             "INFERENCE_PRECISION_HINT": "f32",
             "ENABLE_CPU_PINNING": False,
         }
-        sides = zip(program.smallest[1:], program.largest[1:], strict=True)
         try:
             core = openvino.Core()
-            model = core.read_model(program.onnx)
-            model.reshape([1, *(low if low == high else -1 for low, high in sides)])
-            self._request = core.compile_model(model, "CPU", settings).create_infer_request()
+            processor = core.get_property("CPU", "FULL_DEVICE_NAME")
+            path = cache.path_for(
+                "openvino", program.onnx, settings, openvino.__version__, processor
+            )
+            self._request = _compiled(core, program, settings, path).create_infer_request()
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the graph: {_cause(error)}") from error
         self._turn = threading.Lock()
@@ -48,6 +53,20 @@ class OpenVinoBackend:
                 return joined([[*self._request.infer([image[None]]).values()] for image in pixels])
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot run the graph: {_cause(error)}") from error
+
+
+def _compiled(core: Any, program: Program, settings: dict[str, Any], path: Path) -> Any:
+    """Compiling takes most of a second, and reading the result a sixth of that."""
+    if stored := cache.read(path):
+        with suppress(RuntimeError):
+            return core.import_model(stored, "CPU", settings)
+    model = core.read_model(program.onnx)
+    sides = zip(program.smallest[1:], program.largest[1:], strict=True)
+    model.reshape([1, *(low if low == high else -1 for low, high in sides)])
+    compiled = core.compile_model(model, "CPU", settings)
+    compiled.export_model(stream := io.BytesIO())
+    cache.write(path, stream.getvalue())
+    return compiled
 
 
 def _cause(error: Exception) -> str:
