@@ -1,4 +1,4 @@
-"""Files that only save time: compiled graphs, and each back end's speed. Any of them may be deleted."""
+"""Files that only save time: compiled graphs, and the back ends' speeds. Any may be deleted."""
 
 import hashlib
 import logging

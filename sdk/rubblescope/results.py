@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rubblescope.tiling import Box
 
-_TILE_FIELDS = ("box", "scores", "alert", "alert_label")
+_TILE_FIELDS = ("box", "scores", "alert")
 
 
 @dataclass(frozen=True)
