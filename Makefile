@@ -46,6 +46,6 @@ demo-model: .venv/installed
 # Ultralytics is AGPL and overwrites our OpenCV, so it gets its own environment, with ours put back.
 .venv-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install --quiet --editable '.[openvino]' --requirement benchmarks/requirements.txt
+	.venv-bench/bin/pip install --quiet --editable '.[openvino,mavlink]' --requirement benchmarks/requirements.txt
 	.venv-bench/bin/pip install --quiet --force-reinstall --no-deps opencv-python-headless
 	@touch $@

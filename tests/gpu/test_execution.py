@@ -6,19 +6,23 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from rubblescope import Classifier
+from rubblescope import Bundle, Classifier
 from rubblescope.backends import BACKENDS
+from rubblescope.bundle import PROBE_INPUTS
 from rubblescope.resize import resize
 from rubblescope.runner import PROBE_TOLERANCE
 from rubblescope.tiling import tile_grid
-from rubblescope_sim import draw_town
+from support.pictures import landscape
 
 pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture(scope="module")
 def town():
-    return resize(draw_town().pixels, (1920, 1080))
+    """A drawing, with the probes along its top for answers of several classes."""
+    frame, probes = landscape(0, 1920, 1080), Bundle().read_array(PROBE_INPUTS)
+    frame[:216, :852] = resize(np.hstack(probes), (852, 216))
+    return frame
 
 
 def load(backend, precision=None):
