@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import reference
 from rubblescope import Classifier
+from rubblescope_export.probes import draw_candidates
 from rubblescope_export.tracing import trace
 from rubblescope_trainer.haar import VIEWS
-from rubblescope_trainer.model import ViewFeatures
+from rubblescope_trainer.model import DamageModel, SvmHead, ViewFeatures, assemble, infer
 from rubblescope_trainer.recipe import Recipe
 from rubblescope_trainer.run_folder import RunFolder
 from rubblescope_trainer.samples import load_batches
@@ -32,6 +35,17 @@ def test_fp32_equals_pywavelets_torch_and_scikit_learn_run_apart(tiny_run, tiny_
     assert expected.max(axis=1).min() < 0.7
     np.testing.assert_allclose(classifier.probabilities(images), expected, atol=1e-3)
     np.testing.assert_allclose(classifier.probabilities(images[:1]), expected[:1], atol=1e-3)
+
+
+def test_a_band_that_the_svm_ignores_is_not_run(tiny_run):
+    run = RunFolder(tiny_run("all"))
+    svm, images = run.svm(), draw_candidates(64)[:3]
+    svm = replace(svm, selected=svm.selected % 256 + 256 * 3 * (np.arange(len(svm.selected)) % 2))
+    recipe, network = run.plan().recipe, run.network()
+    model = assemble(network, VIEWS, svm, recipe)
+    assert model.features.bands.views == ["raw", "LL2"]
+    every_view = DamageModel(ViewFeatures(network, VIEWS, recipe), SvmHead(svm))
+    np.testing.assert_allclose(infer(model, images), infer(every_view, images), atol=1e-5)
 
 
 @pytest.mark.parametrize("views", ["all", "auto"])

@@ -104,7 +104,11 @@ class DamageModel(nn.Module):
 def assemble(
     network: Network, views: Sequence[str], svm: QuadraticSvm | None, recipe: Recipe
 ) -> DamageModel:
-    """Without an SVM, the network's own last layers give the probabilities."""
+    """Without an SVM, the network's own last layers classify. Unread bands are not run."""
+    if svm:
+        view_of = np.repeat(views, FEATURE_COUNT)
+        views = [view for view in views if view == RAW or view in view_of[svm.selected]]
+        svm = svm.renumbered(np.flatnonzero(np.isin(view_of, views)))
     head = SvmHead(svm) if svm else nn.Sequential(copy.deepcopy(network.classifier), nn.Softmax(1))
     return DamageModel(ViewFeatures(network, views, recipe), head).eval()
 
