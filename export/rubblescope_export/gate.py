@@ -27,8 +27,10 @@ PRECISIONS: dict[str, Precision] = {FP32: "fp32", FP16: "fp16", INT8_CPU: "int8"
 FP32_TOLERANCE = 1e-3
 MIN_AGREEMENT = 0.97
 MAX_F1_LOSS = 0.02
+# Each graph's threshold rests on its few worst false alarms, so its recall is the noisier figure.
+MAX_RECALL_LOSS = 0.03
 # A dense graph is a classifier of its own, so its figures differ by more than rounding.
-MAX_DENSE_LOSS = 0.03
+MAX_DENSE_F1_LOSS = 0.03
 MAX_WIDE_LOSS = 0.05
 
 
@@ -111,7 +113,7 @@ class Gate:
         return measure(probabilities, self._labels, self._plan.split.classes, thresholds)
 
     def _check_wide_damage(self, backend: Backend, px: int, thresholds: dict[str, float]) -> None:
-        """A mosaic's seams can stand in for the border that a network leans on. Flight has none.
+        """A network may lean on an image's border, and a tile amid wide damage has none.
 
         So each damage image is enlarged to two tiles a side, and its middle scored both ways.
         """
@@ -143,11 +145,11 @@ class Gate:
                 f"it gives FP32's top class on {agreement:.1%} of the validation images, "
                 f"and needs {MIN_AGREEMENT:.0%}"
             )
-        allowed = MAX_DENSE_LOSS if agreement is None else MAX_F1_LOSS
-        losses = {
-            "macro-F1": self._trained.macro_f1 - metrics.macro_f1,
-            "alert recall": (self._trained.alert_recall or 0) - (metrics.alert_recall or 0),
-        }
-        for figure, loss in losses.items():
+        f1_loss = self._trained.macro_f1 - metrics.macro_f1
+        recall_loss = (self._trained.alert_recall or 0) - (metrics.alert_recall or 0)
+        for figure, loss, allowed in (
+            ("macro-F1", f1_loss, MAX_DENSE_F1_LOSS if agreement is None else MAX_F1_LOSS),
+            ("alert recall", recall_loss, MAX_RECALL_LOSS),
+        ):
             if loss > allowed:
                 raise OverBudgetError(f"it loses {loss:.3f} of {figure}, and may lose {allowed}")

@@ -1,6 +1,7 @@
 """Labelled images side by side, as frames for the dense graph.
 
-The tiles of a flight photo keep their true neighbours. Other images get random ones.
+The tiles of a flight photo keep their true neighbours. Any other image stands alone: among random
+neighbours it scores far higher than on real ground, and a threshold set so would lose alerts.
 """
 
 from collections import defaultdict
@@ -52,16 +53,13 @@ def lay_out(samples: Sequence[Sample]) -> list[Layout]:
             loose.append(index)
     layouts = []
     for places in blocks.values():
-        if len(places) == 1:
-            loose += places.values()
-            continue
         layouts.append(np.resize([*places.values()], np.max([*places], axis=0) + 1))
         layouts[-1][tuple(zip(*places, strict=True))] = [*places.values()]
-    return layouts + shuffled(loose)
+    return layouts + [np.array([[index]]) for index in loose]
 
 
 def shuffled(indices: Sequence[int]) -> list[Layout]:
-    """Layouts of one shape, in a fixed random order."""
+    """Layouts of one shape, in a fixed random order, to find the range of each activation."""
     mixed, count = np.random.default_rng(0).permutation(indices), SHAPE[0] * SHAPE[1]
     return [np.resize(mixed[at : at + count], SHAPE) for at in range(0, len(mixed), count)]
 

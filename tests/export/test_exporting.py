@@ -65,7 +65,7 @@ def test_a_graph_over_its_budget_is_left_out_with_the_reason(tiny_run, tmp_path,
     wrong = RunFolder(tiny_run("auto")).model()
     wrong.head.constant += torch.tensor([9.0, 0, 0])
     traced = trace(wrong, 64)
-    for budget in ("MAX_DENSE_LOSS", "MAX_WIDE_LOSS"):
+    for budget in ("MAX_DENSE_F1_LOSS", "MAX_RECALL_LOSS", "MAX_WIDE_LOSS"):
         monkeypatch.setattr(f"rubblescope_export.gate.{budget}", 1)
     monkeypatch.setitem(exporting._MAKERS, "int8-cpu.onnx", lambda _: traced)
     monkeypatch.setitem(exporting._MAKERS, "int8-trt.onnx", lambda _: onnx.ModelProto())
@@ -81,7 +81,7 @@ def test_a_graph_over_its_budget_is_left_out_with_the_reason(tiny_run, tmp_path,
     assert (classifier.precision, classifier.tile_scorer.is_dense) == ("fp32", True)
 
 
-def test_a_dense_graph_that_needs_seams_around_damage_is_refused(tiny_run, monkeypatch):
+def test_a_dense_graph_that_needs_a_border_around_damage_is_refused(tiny_run, monkeypatch):
     run = RunFolder(tiny_run("auto"))
     plan, gate = run.plan(), Gate(run.model(), run.plan())
     truth = np.eye(3, dtype=np.float32)[plan.split.class_numbers(plan.split.val)]

@@ -28,8 +28,10 @@ def test_every_sample_has_a_place_in_a_frame_that_tensorrt_takes(width, height, 
 
 
 def test_each_sample_gets_the_answer_for_its_own_place(tmp_path):
-    samples = [
-        Sample(write(tmp_path / f"{n}.png", plain((n, 0, 0))), "fire", str(n)) for n in range(15)
+    photo = np.arange(12, dtype=np.uint8).reshape(3, 4, 1).repeat(30, 0).repeat(30, 1).repeat(3, 2)
+    samples = tiles_of(write(tmp_path / "photo.png", photo), 120, 90, scales=[3])
+    samples += [
+        Sample(write(tmp_path / f"{n}.png", plain((n, 0, 0))), "fire", str(n)) for n in (12, 13, 14)
     ]
     rows = score_in_mosaics(lambda frame: frame[:, 8:-7:8, 8:-7:8], samples, 16, "")
     assert rows[:, 0].tolist() == list(range(15))

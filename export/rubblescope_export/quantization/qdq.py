@@ -26,6 +26,8 @@ _INT32_LIMIT = 2**30
 class _Writer(ABC):
     """What both targets share. Each says which tensors get a grid, and how weights are stored."""
 
+    _scale_bits = 24
+
     def __init__(self, network: NetworkGraph, samples: dict[str, Activation]) -> None:
         self._nodes: list[NodeProto] = []
         self._constants: dict[str, NDArray[Any]] = {}
@@ -64,7 +66,9 @@ class _Writer(ABC):
         weight, inputs, groups = self._network.weight(name), self._samples[source], groups_of(conv)
         if name not in self._rounded:  # later views share the raw view's integers
             limit = self._weight_limit(conv)
-            self._rounded[name] = round_weight(weight, inputs.patches, groups, limit)
+            self._rounded[name] = round_weight(
+                weight, inputs.patches, groups, limit, self._scale_bits
+            )
         steps, scales = self._rounded[name]
         error = steps * scales[:, None, None, None] - weight
         shift = mean_shift(error, inputs.mean, groups, stride_of(conv))
@@ -121,6 +125,9 @@ class CpuWriter(_Writer):
 
 class TensorRtWriter(_Writer):
     """Only what convolutions read is wrapped. TensorRT fuses the sums and activations by itself."""
+
+    # Its weights are stored as floats. Short scales leave their low bytes zero, for the zip.
+    _scale_bits = 3
 
     def _choose_grids(self) -> dict[str, Grid]:
         names = (node.input[0] for node in self._network.nodes if node.op_type == "Conv")

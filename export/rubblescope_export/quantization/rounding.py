@@ -12,25 +12,38 @@ UNSATURATED_LIMIT = 64
 DAMPING = 0.02
 # Beyond this there are too few samples for the covariance, whose cost also grows with the cube.
 MAX_FEEDBACK_INPUTS = POSITIONS // 3
+_RANGE_SHARES = (1, 0.85, 0.7, 0.6, 0.5, 0.4)
+_JUDGED_VALUES = 100_000
 
 Grid = tuple[np.float32, np.uint8 | np.int8]
 """A scale and a zero point."""
 
 
 def unsigned_grid(sample: Floats) -> Grid:
-    """For uint8 values that span `sample`. Rarer values are clipped."""
+    """For uint8 values. The rarest are clipped, where that leaves less error in the rest."""
     low, high = min(float(sample.min()), 0), max(float(sample.max()), 0)
-    scale = max(high - low, 1e-6) / 255
-    return np.float32(scale), np.uint8(round(-low / scale))
+    step = max(high - low, 1e-6) / 255
+    zero = round(-low / step)
+    return _best_step(sample, step, -zero, 255 - zero), np.uint8(zero)
 
 
 def signed_grid(sample: Floats) -> Grid:
-    """For int8 values around zero."""
-    return np.float32(max(float(np.abs(sample).max()), 1e-6) / FULL_LIMIT), np.int8(0)
+    """Likewise for int8 values around zero."""
+    step = max(float(np.abs(sample).max()), 1e-6) / FULL_LIMIT
+    return _best_step(sample, step, -FULL_LIMIT, FULL_LIMIT), np.int8(0)
+
+
+def _best_step(sample: Floats, spanning: float, lowest: int, highest: int) -> np.float32:
+    values = np.random.default_rng(0).choice(sample.ravel(), min(sample.size, _JUDGED_VALUES))
+
+    def error(step: float) -> float:
+        return float(np.mean((np.rint(values / step).clip(lowest, highest) * step - values) ** 2))
+
+    return np.float32(min((share * spanning for share in _RANGE_SHARES), key=error))
 
 
 def round_weight(
-    weight: Floats, inputs: Floats, groups: int, limit: int
+    weight: Floats, inputs: Floats, groups: int, limit: int, scale_bits: int = 24
 ) -> tuple[NDArray[np.int8], Floats]:
     """A convolution's weight as integers within `limit`, and the scale of each output channel.
 
@@ -40,6 +53,8 @@ def round_weight(
     # The floor keeps a dead channel's bias within int32.
     peaks = np.abs(rows).max(axis=1)
     scales = np.maximum(peaks, max(peaks.max() * 1e-4, 1e-9)) / np.float32(limit)
+    fractions, exponents = np.frexp(scales)
+    scales = np.ldexp(np.ceil(fractions * 2**scale_bits), exponents - scale_bits).astype(np.float32)
     steps = rows / scales[:, None]
     fits = groups == 1 and inputs.shape[1:] == weight.shape[1:]
     if fits and rows.shape[1] <= MAX_FEEDBACK_INPUTS:
