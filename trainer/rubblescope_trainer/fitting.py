@@ -45,8 +45,7 @@ class Fitter:
         # The stem's edge and colour filters carry over as they are, and cost the most to train.
         self._trains_stem = not (network.pretrained and recipe.is_ours)
         network.stem.requires_grad_(self._trains_stem)
-        for_dense = recipe.is_ours and network.cell_px is not None
-        self.objective = Objective(network, data, self.schedule.label_smoothing, for_dense)
+        self.objective = Objective(network, data, self.schedule.label_smoothing)
         self.objective.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._shared_objective = team.in_step(self.objective)
         self.optimizer = self.schedule.optimizer(*self.objective.parts())

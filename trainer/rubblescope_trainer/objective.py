@@ -16,12 +16,10 @@ from rubblescope_trainer.teacher import DistillationLoss, SecondTeacherLoss
 class Objective(nn.Module):
     """Cross-entropy, plus the distance to each teacher whose targets the training set has."""
 
-    def __init__(
-        self, network: Network, data: TrainingSet, label_smoothing: float, for_dense: bool
-    ) -> None:
+    def __init__(self, network: Network, data: TrainingSet, label_smoothing: float) -> None:
         super().__init__()
         self.network, self.label_smoothing = network, label_smoothing
-        self._for_dense = for_dense
+        self._for_dense = data.for_flight and network.cell_px is not None
         self.normalization = Normalization()
         self.distillation = None
         if data.teacher_targets is not None:
