@@ -6,7 +6,7 @@ demo: .venv-demo/installed
 	@.venv-demo/bin/rubblescope demo
 
 test: .venv/installed
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 test-gpu: .venv-gpu/installed
 	RUBBLESCOPE_REQUIRE_GPU=1 .venv-gpu/bin/pytest --noconftest tests/gpu

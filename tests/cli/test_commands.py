@@ -179,8 +179,8 @@ def test_train_export_evaluate_explain_inspect_and_classify_offline(tmp_path, mo
     [figures] = objects(rubblescope("evaluate", "m.rsb", "data", "--json").stdout)
     assert (figures["images"], figures["macro_f1"]) == (6, 1)
     assert "Worst mistakes" in (tmp_path / figures["report"]).read_text()
-    write_classes(tmp_path / "new", {"ruin": 1, "house": 1})
-    drawn = objects(rubblescope("explain", "new", "--model", "m.rsb", "--json").stdout)
+    pictures = ("data/house/0.png", "data/ruin/0.png")
+    drawn = objects(rubblescope("explain", *pictures, "--model", "m.rsb", "--json").stdout)
     assert [each["label"] for each in drawn] == ["house", "ruin"]
     assert sorted(path.name for path in (tmp_path / "explained").iterdir()) == [
         "0-2.gradcam.png",
