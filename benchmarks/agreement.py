@@ -1,13 +1,11 @@
 """What speed costs: each graph against FP32, and the dense graph against crops."""
 
-import argparse
 import itertools
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
 
-from field_model import paste, read_all
+from field_model import paste, read_inputs
 from rubblescope import Bundle, Classifier
 from rubblescope.backends import BACKENDS, Program
 from rubblescope.manifest import FP16, FP32, INT8_CPU, INT8_TRT
@@ -71,18 +69,9 @@ def tiles(classifier: Classifier, damage: list, places: dict[str, list]) -> None
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds aider/, undamaged/ and flights/")
-    parser.add_argument("--split", default="val", choices=("val", "test"), help="choose on val")
-    parser.add_argument("--model", help="a bundle; by default the starter")
-    arguments = parser.parse_args()
-    data, split, classifier = arguments.data, arguments.split, Classifier.load(arguments.model)
-    images = {name: read_all(data / "aider" / split / name) for name in classifier.classes}
+    _, classifier, images, photos = read_inputs(__doc__)
     graphs(classifier.bundle, images)
-    places = sorted((data / "undamaged" / split).iterdir())
-    places += [data / "flights/brighton"] * (split == "test")
-    damage = [image for name in classifier.thresholds for image in images[name]]
-    tiles(classifier, damage, {place.name: read_all(place) for place in places})
+    tiles(classifier, [image for name in classifier.thresholds for image in images[name]], photos)
 
 
 if __name__ == "__main__":

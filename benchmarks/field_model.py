@@ -61,14 +61,23 @@ def row(name: str, alerts: list[bool]) -> None:
     print(f"| {name} | {sum(alerts)} of {len(alerts)} ({np.mean(alerts):.1%}) |", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def read_inputs(description: str) -> tuple[argparse.Namespace, Classifier, dict, dict]:
+    """The command line, its model, AIDER's images by class, and undamaged photos by place."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="holds aider/, undamaged/, flights/ and ludian/")
     parser.add_argument("--split", default="val", choices=("val", "test"), help="choose on val")
     parser.add_argument("--model", help="a bundle; by default the starter")
     arguments = parser.parse_args()
     data, split, classifier = arguments.data, arguments.split, Classifier.load(arguments.model)
     images = {name: read_all(data / "aider" / split / name) for name in classifier.classes}
+    places = sorted((data / "undamaged" / split).iterdir())
+    places += [data / "flights/brighton"] * (split == "test")
+    return arguments, classifier, images, {place.name: read_all(place) for place in places}
+
+
+def main() -> None:
+    arguments, classifier, images, photos = read_inputs(__doc__)
+    data, split = arguments.data, arguments.split
     labels = [name for name in images for _ in images[name]]
 
     def alerts(some: list[np.ndarray]) -> list[bool]:
@@ -82,9 +91,6 @@ def main() -> None:
     row("Damage images that alert", alerts(damage))
     row("Collapsed buildings that alert", alerts(images["collapsed_building"]))
     row("Normal images that alert", alerts(images["normal"]))
-    places = sorted((data / "undamaged" / split).iterdir())
-    places += [data / "flights/brighton"] * (split == "test")
-    photos = {place.name: read_all(place) for place in places}
     for name, some in photos.items():
         row(f"Tiles of {name}", alerts([box.cut(p) for p in some for box in tiles_4_by_3(p)]))
     large = [photo for some in photos.values() for photo in some if min(photo.shape[:2]) > 512]
